@@ -1,0 +1,44 @@
+PYTHON ?= python3
+BIN := .venv/bin
+OHIF := .tools/ohif/package/dist/index.html
+TEST_PACKAGES := chromium dcmtk dicom3tools git iproute2 orthanc orthanc-dicomweb rabbitmq-server
+# Orthanc cannot be bound to one address, so its tests get a network that has only loopback.
+LOOPBACK_ONLY ?= unshare -rn sh -c 'ip link set lo up && exec "$$@"' --
+
+.PHONY: setup demo test quick lint test-tools protos
+
+setup: .venv/.installed
+
+.venv/.installed: pyproject.toml constraints.txt
+	$(PYTHON) -m venv .venv
+	$(BIN)/pip install --quiet --constraint constraints.txt --editable '.[inference,dev]'
+	touch $@
+
+demo: setup
+	$(BIN)/pillion demo $(if $(STUDY),"$(STUDY)")
+
+test: setup test-tools lint
+	$(BIN)/pytest -m install
+	$(LOOPBACK_ONLY) $(BIN)/pytest -m 'not install'
+
+quick: setup lint
+	$(BIN)/pytest -m 'not slow and not install'
+
+lint: setup
+	$(BIN)/ruff check
+	$(BIN)/ruff format --check
+	$(BIN)/mypy
+	$(BIN)/lint-imports
+
+test-tools:
+	scripts/install-debian-packages $(TEST_PACKAGES) $(if $(shell command -v npm),,npm)
+	$(MAKE) $(OHIF)
+
+$(OHIF):
+	mkdir -p .tools/ohif
+	cd .tools/ohif && tar -xmzf "$$(npm pack --silent @ohif/app@3.13.2)"
+
+protos: setup
+	$(BIN)/python -m grpc_tools.protoc -Ipillion_protos=protos/pillion/worker/v1 \
+		--python_out=protos --pyi_out=protos --grpc_python_out=protos \
+		protos/pillion/worker/v1/worker.proto

@@ -1,0 +1,1 @@
+"""Arrays and geometry in, findings out. Knows no DICOM, broker or patient."""

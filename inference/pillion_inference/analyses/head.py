@@ -1,0 +1,132 @@
+"""Finding the head in a scan, and laying it straight on the model's grid."""
+
+from dataclasses import dataclass
+
+import numpy as np
+import torch
+from numpy.typing import NDArray
+from scipy import ndimage, optimize
+from scipy.spatial.transform import Rotation
+from torch import Tensor
+
+from pillion_inference.analyses import UnusableImageError
+from pillion_inference.resampling import Affine, Grid, resample, scaling, transform
+
+SPACING_MM = (3.0, 2.0, 2.0)
+MIN_SHAPE = (56, 112, 96)
+MAX_SHAPE = (64, 144, 128)  # from the crown down: the rest is face and neck
+SHAPE_MULTIPLE = (4, 8, 8)
+SURVEY_MM = 4.0
+RIM_MM = 6.0  # kept around the head, in case its mask is too tight
+CORE_DEPTH_MM = 26.0  # deeper than this lies brain, with or without a skull
+UPRIGHT = np.array([[0.0, 0, 1], [0, 1, 0], [1, 0, 0]])  # up, back and left, as LPS columns
+
+
+@dataclass(frozen=True)
+class Head:
+    """Slices run upwards, rows backwards, columns to the left. The midline halves the columns."""
+
+    grid: Grid
+    image: Tensor  # 1 is the brain's median
+    depth: Tensor  # millimetres below the outside of the rim
+
+
+def find_head(image: Tensor, source: Grid) -> Head:
+    survey = _upright_grid(source)
+    coarse = resample(image, source, survey).cpu().numpy()
+    # MR has no absolute scale, and a rescale or an inversion may have moved its zero.
+    air = float(image.flatten()[::7].kthvalue(image.numel() // 700 + 1).values)
+    coarse = np.maximum(coarse - air, 0)
+    mask = _head_mask(coarse)
+    outside = ndimage.distance_transform_edt(~mask, SURVEY_MM)
+    inside = ndimage.distance_transform_edt(mask, SURVEY_MM)
+    depth = np.maximum(RIM_MM + inside - outside, 0).astype(np.float32)
+    core = depth > CORE_DEPTH_MM
+    if mask.all() or core.sum() * SURVEY_MM**3 < 50_000 or np.median(coarse[core]) <= 0:
+        raise UnusableImageError("the images show nothing of the size and shape of a head")
+    coarse /= (median := float(np.median(coarse[core])))
+
+    grid = _cover(survey, mask, _midline_frame(coarse, depth, survey))
+    return Head(
+        grid,
+        resample((image - air).clamp_min(0) / median, source, grid),
+        resample(torch.from_numpy(depth).to(image.device), survey, grid),
+    )
+
+
+def features(image: Tensor, depth: Tensor) -> Tensor:
+    """What the automaton sees: contrast, brightness, left-right difference and depth."""
+    core = image[::2, ::3, ::3][depth[::2, ::3, ::3] > CORE_DEPTH_MM]
+    median = core.median().clamp_min(1e-3)
+    spread = (core - median).abs().median().clamp_min(0.03 * median)
+    contrast = ((image - median) / (6 * spread)).clamp(-1.5, 3)
+    brightness = (image / median - 1).clamp(max=2)
+    return torch.stack([contrast, brightness, contrast - contrast.flip(-1), (depth / 30).tanh()])
+
+
+def _upright_grid(source: Grid) -> Grid:
+    """A coarse grid along the scan's own axes, put in the order up, back, left."""
+    directions = source.affine[:3, :3] / source.spacing
+    agreement = UPRIGHT.T @ directions
+    _, order = optimize.linear_sum_assignment(-np.abs(agreement))
+    axes = directions[:, order] * np.sign(agreement[[0, 1, 2], order])
+    shape = np.maximum((source.spacing * source.shape)[order] // SURVEY_MM, 1).astype(int)
+    affine = np.eye(4)
+    affine[:3, :3] = axes * SURVEY_MM
+    centre = transform(source.affine, (np.array(source.shape) - 1) / 2)
+    affine[:3, 3] = centre - affine[:3, :3] @ (shape - 1) / 2
+    return Grid(tuple(shape.tolist()), affine)
+
+
+def _head_mask(image: NDArray[np.float32]) -> NDArray[np.bool_]:
+    bright = image[image > image.mean()]
+    if not bright.size:
+        raise UnusableImageError("the images are blank")
+    tissue = ndimage.binary_opening(image > 0.45 * np.median(bright), np.ones((1, 2, 2)))
+    # Padding stops the closing from eating into a head that touches the edge.
+    closed = ndimage.binary_closing(np.pad(tissue, 3), iterations=3)[3:-3, 3:-3, 3:-3]
+    parts, _ = ndimage.label(np.stack([ndimage.binary_fill_holes(plane) for plane in closed]))
+    return np.asarray(parts == np.bincount(parts.ravel(), minlength=2)[1:].argmax() + 1)
+
+
+def _midline_frame(image: NDArray[np.float32], depth: NDArray[np.float32], survey: Grid) -> Affine:
+    """Millimetre axes whose third is square to the plane that mirrors the head best."""
+    smooth = ndimage.gaussian_filter(np.minimum(image, 1.2), 0.7)
+    points = np.argwhere(depth[::2, ::2, ::2] > 0) * 2.0
+    values = smooth[tuple(points.astype(int).T)]
+    centre = np.argwhere(depth > CORE_DEPTH_MM).mean(axis=0)
+
+    def pose(guess: NDArray[np.float64]) -> tuple[NDArray[np.float64], NDArray[np.float64]]:
+        yaw, roll, offset = guess
+        axes = Rotation.from_euler("xy", [yaw, roll], degrees=True).as_matrix()
+        return axes, centre + axes[:, 2] * offset / SURVEY_MM
+
+    def asymmetry(guess: NDArray[np.float64]) -> float:
+        axes, origin = pose(guess)
+        mirrored = points - 2 * np.outer((points - origin) @ axes[:, 2], axes[:, 2])
+        other = ndimage.map_coordinates(smooth, mirrored.T, order=1, mode="nearest")
+        return float(np.abs(values - other).mean())
+
+    start = min((np.array([yaw, 0.0, 0.0]) for yaw in range(-30, 31, 6)), key=asymmetry)
+    simplex = start + np.vstack([np.zeros(3), 3 * np.eye(3)])
+    options = {"initial_simplex": simplex, "xatol": 0.1, "fatol": 1e-5, "maxfev": 150}
+    axes, origin = pose(
+        optimize.minimize(asymmetry, start, method="Nelder-Mead", options=options).x
+    )
+    frame = np.eye(4)
+    frame[:3, :3], frame[:3, 3] = axes / SURVEY_MM, origin
+    return survey.affine @ frame
+
+
+def _cover(survey: Grid, mask: NDArray[np.bool_], frame: Affine) -> Grid:
+    """The model's grid in `frame`, large enough for the head."""
+    points = transform(np.linalg.inv(frame) @ survey.affine, np.argwhere(mask).astype(float))
+    crown = points[:, 0].max() + SURVEY_MM
+    points = points[points[:, 0] > crown - MAX_SHAPE[0] * SPACING_MM[0]]
+    low, high = points.min(axis=0), points.max(axis=0)
+    high[2] = max(high[2], -low[2])
+    low[2] = -high[2]
+    needed = np.ceil((high - low + SURVEY_MM) / SPACING_MM / SHAPE_MULTIPLE) * SHAPE_MULTIPLE
+    shape = np.clip(needed, MIN_SHAPE, MAX_SHAPE).astype(int)
+    first = (low + high) / 2 - (shape - 1) / 2 * SPACING_MM
+    return Grid(tuple(shape.tolist()), frame @ scaling(SPACING_MM, first))

@@ -1,0 +1,1 @@
+"""Cellular automata, independent of what they outline."""

@@ -1,0 +1,168 @@
+"""M3D-NCA: automata at several resolutions, each starting from the one above."""
+
+from collections.abc import Sequence
+from typing import Annotated
+
+import torch
+from pydantic import BaseModel, ConfigDict, Field
+from torch import Tensor, nn
+from torch.nn import functional
+
+from pillion_inference.automata.nca import Automaton
+
+Triple = tuple[int, int, int]
+Box = tuple[slice, ...]
+
+BACKGROUND_LOGIT = -12.0
+CANDIDATE_LOGIT = -3.0  # a probability of about 5%
+CANDIDATE_MARGIN = 2  # cells of the level above
+
+
+class Level(BaseModel):
+    model_config = ConfigDict(extra="forbid")
+
+    stride: Triple  # voxels to a cell
+    steps: Annotated[int, Field(gt=0, multiple_of=2)]
+    # A finer level with fewer channels inherits the first ones.
+    channels: Annotated[int, Field(gt=0, multiple_of=8)]
+    hidden: int
+    # A level with a patch trains on that many cells, and runs only around candidates.
+    patch: Triple | None = None
+
+
+class Architecture(BaseModel):
+    model_config = ConfigDict(extra="forbid")
+
+    features: int
+    levels: list[Level]  # coarse to fine
+
+
+class MultiLevelAutomaton(nn.Module):
+    """Maps features (batch, feature, slice, row, column) to one logit per voxel.
+
+    The first feature is the picture. The last is positive inside the body: only cells there live.
+    """
+
+    def __init__(self, architecture: Architecture) -> None:
+        super().__init__()
+        self.levels = architecture.levels
+        self.features = architecture.features
+        self.automata = nn.ModuleList(
+            Automaton(
+                channels=level.channels,
+                inputs=self.features + 1,
+                hidden=level.hidden,
+                steps=level.steps,
+            )
+            for level in self.levels
+        )
+        # One classifier reads every level, from the channels that they all have.
+        self.classifier = nn.Linear(self.levels[-1].channels, 1)
+        nn.init.constant_(self.classifier.bias, -3.0)
+
+    def pyramid(self, features: Tensor) -> list[Tensor]:
+        """Each level's image, channels last: the features' means, and the picture's spread."""
+        moments = torch.cat([features, features[:, :1].square()], dim=1)
+        images = []
+        for means in pool_levels(moments, self.levels):
+            spread = (means[:, -1:] - means[:, :1].square()).clamp_min(0).sqrt()
+            images.append(torch.cat([means[:, :-1], spread], dim=1).movedim(1, -1))
+        return images
+
+    def factor(self, index: int) -> Triple:
+        """How many cells of this level span one cell of the level above."""
+        above, own = self.levels[index - 1].stride, self.levels[index].stride
+        return above[0] // own[0], above[1] // own[1], above[2] // own[2]
+
+    def evolve(
+        self,
+        index: int,
+        image: Tensor,
+        above: Tensor | None,
+        generator: torch.Generator,
+        within: Tensor | None = None,
+    ) -> Tensor:
+        """Run one level from the state of the level above, and return its own state."""
+        inputs, channels = image.shape[-1], self.levels[index].channels
+        if above is None:
+            state = functional.pad(image, (0, channels - inputs))
+        else:
+            inherited = enlarge(above[..., inputs:channels], self.factor(index))
+            state = torch.cat([image, inherited], dim=-1)
+        alive = image[..., self.features - 1] > 0
+        if within is not None:
+            alive &= within
+        evolved: Tensor = self.automata[index](state, alive, generator)
+        return evolved
+
+    def logits(self, state: Tensor) -> Tensor:
+        logits: Tensor = self.classifier(state[..., : self.classifier.in_features])[..., 0].float()
+        return logits.masked_fill(state[..., self.features - 1] <= 0, BACKGROUND_LOGIT)
+
+    @torch.inference_mode()
+    def segment(self, features: Tensor, generator: torch.Generator) -> Tensor:
+        """The probability at each voxel of one volume (feature, slice, row, column)."""
+        probability = features.new_zeros(features.shape[1:])
+        images = self.pyramid(features[None])
+        state = self.evolve(0, images[0], None, generator)
+        box: Box = tuple(slice(0, size) for size in state.shape[1:4])
+        for index in range(1, len(self.levels)):
+            within = None
+            if self.levels[index].patch:
+                candidates = _dilate(self.logits(state) > CANDIDATE_LOGIT, CANDIDATE_MARGIN)
+                if not candidates.any():
+                    return probability
+                inner = bounding_box(candidates[0])
+                state, box = state[:, *inner], shift(inner, box)
+                within = enlarge(candidates[:, *inner, None], self.factor(index))[..., 0]
+            box = scale(box, self.factor(index))
+            state = self.evolve(index, images[index][:, *box], state, generator, within)
+        probability[box] = self.logits(state)[0].sigmoid()
+        return probability
+
+
+def pool_levels(volumes: Tensor, levels: Sequence[Level]) -> list[Tensor]:
+    """Average (batch, channel, slice, row, column) over each level's cells, coarse to fine."""
+    pooled = []
+    done: Triple = (1, 1, 1)
+    for level in reversed(levels):
+        for axis, (stride, before) in enumerate(zip(level.stride, done, strict=True), start=2):
+            if stride > before:
+                # Adding strided views is several times faster than avg_pool3d.
+                parts = volumes.unflatten(axis, (-1, stride // before)).unbind(axis + 1)
+                volumes = sum(parts[1:], parts[0]) / len(parts)
+        done = level.stride
+        pooled.append(volumes)
+    return pooled[::-1]
+
+
+def enlarge(cells: Tensor, factor: Triple) -> Tensor:
+    """Repeat each cell of (batch, slice, row, column, channel) `factor` times."""
+    repeated = cells[:, :, None, :, None, :, None].expand(
+        -1, -1, factor[0], -1, factor[1], -1, factor[2], -1
+    )
+    return repeated.flatten(5, 6).flatten(3, 4).flatten(1, 2)
+
+
+def bounding_box(mask: Tensor) -> Box:
+    where = mask.nonzero()
+    first, last = where.amin(0).tolist(), where.amax(0).tolist()
+    return tuple(slice(low, high + 1) for low, high in zip(first, last, strict=True))
+
+
+def shift(inner: Box, outer: Box) -> Box:
+    """A box given within `outer`, in the coordinates that `outer` is given in."""
+    return tuple(
+        slice(i.start + o.start, i.stop + o.start) for i, o in zip(inner, outer, strict=True)
+    )
+
+
+def scale(box: Box, factor: Triple) -> Box:
+    return tuple(slice(b.start * f, b.stop * f) for b, f in zip(box, factor, strict=True))
+
+
+def _dilate(mask: Tensor, cells: int) -> Tensor:
+    grown = mask[:, None].float()
+    for kernel in (torch.eye(3, dtype=torch.int64) * 2 * cells + 1).tolist():
+        grown = functional.max_pool3d(grown, kernel, 1, [size // 2 for size in kernel])
+    return grown[:, 0] > 0

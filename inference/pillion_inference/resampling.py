@@ -1,0 +1,65 @@
+"""Moving values between voxel grids. A grid's affine maps (slice, row, column) to millimetres."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import numpy as np
+import torch
+from numpy.typing import NDArray
+from torch import Tensor
+from torch.nn import functional
+
+Affine = NDArray[np.float64]
+
+
+@dataclass(frozen=True)
+class Grid:
+    shape: tuple[int, ...]
+    affine: Affine
+
+    @property
+    def spacing(self) -> NDArray[np.float64]:
+        return np.asarray(np.linalg.norm(self.affine[:3, :3], axis=0))
+
+    def crop(self, box: Sequence[slice]) -> "Grid":
+        shape = tuple(side.stop - side.start for side in box)
+        return Grid(shape, self.affine @ scaling([1, 1, 1], [side.start for side in box]))
+
+    def corners_in(self, other: "Grid") -> NDArray[np.float64]:
+        """This grid's eight outer corners, as indices of `other`."""
+        corners = np.indices((2, 2, 2)).reshape(3, -1).T * self.shape - 0.5
+        return transform(np.linalg.inv(other.affine) @ self.affine, corners)
+
+
+def scaling(factors: Sequence[float], offset: Sequence[float]) -> Affine:
+    affine = np.diag([*factors, 1.0])
+    affine[:3, 3] = offset
+    return affine
+
+
+def transform(affine: Affine, points: NDArray[np.float64]) -> NDArray[np.float64]:
+    return np.asarray(points @ affine[:3, :3].T + affine[:3, 3])
+
+
+def resample(values: Tensor, source: Grid, target: Grid) -> Tensor:
+    """Interpolate linearly, after averaging whole blocks where the source is finer.
+
+    The source's outer voxels reach to their edge; beyond it the result is zero.
+    """
+    step = np.abs(np.linalg.inv(source.affine)[:3, :3] @ target.affine[:3, :3]).max(axis=1)
+    block = np.clip(np.floor(step + 0.01), 1, source.shape).astype(int)
+    volume = values[None, None]
+    if block.max() > 1:
+        volume = functional.avg_pool3d(volume, block.tolist(), ceil_mode=True)
+    # grid_sample wants -1 to 1 across the (pooled) source, in the order column, row, slice.
+    extent = np.array(volume.shape[2:]) * block
+    to_unit = scaling(2 / extent, 1 / extent - 1) @ np.linalg.inv(source.affine) @ target.affine
+    matrix = torch.from_numpy(to_unit[[2, 1, 0]]).to(values)
+    slices, rows, columns = (torch.arange(size).to(values) for size in target.shape)
+    points = (slices[:, None, None, None] * matrix[:, 0] + matrix[:, 3]) + (
+        rows[:, None, None] * matrix[:, 1] + columns[:, None] * matrix[:, 2]
+    )
+    sampled = functional.grid_sample(
+        volume, points[None], padding_mode="border", align_corners=False
+    )
+    return sampled[0, 0] * (points.abs().amax(dim=-1) <= 1)

@@ -1,0 +1,1 @@
+"""The gRPC contract between analyzers and workers: generated stubs and the array codec."""

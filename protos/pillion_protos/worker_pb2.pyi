@@ -1,0 +1,73 @@
+from google.protobuf.internal import containers as _containers
+from google.protobuf import descriptor as _descriptor
+from google.protobuf import message as _message
+from collections.abc import Iterable as _Iterable, Mapping as _Mapping
+from typing import ClassVar as _ClassVar, Optional as _Optional, Union as _Union
+
+DESCRIPTOR: _descriptor.FileDescriptor
+
+class AnalyzeRequest(_message.Message):
+    __slots__ = ("task", "chunk")
+    TASK_FIELD_NUMBER: _ClassVar[int]
+    CHUNK_FIELD_NUMBER: _ClassVar[int]
+    task: Task
+    chunk: bytes
+    def __init__(self, task: _Optional[_Union[Task, _Mapping]] = ..., chunk: _Optional[bytes] = ...) -> None: ...
+
+class AnalyzeResponse(_message.Message):
+    __slots__ = ("answer", "chunk")
+    ANSWER_FIELD_NUMBER: _ClassVar[int]
+    CHUNK_FIELD_NUMBER: _ClassVar[int]
+    answer: Answer
+    chunk: bytes
+    def __init__(self, answer: _Optional[_Union[Answer, _Mapping]] = ..., chunk: _Optional[bytes] = ...) -> None: ...
+
+class ArrayHeader(_message.Message):
+    __slots__ = ("shape", "dtype")
+    SHAPE_FIELD_NUMBER: _ClassVar[int]
+    DTYPE_FIELD_NUMBER: _ClassVar[int]
+    shape: _containers.RepeatedScalarFieldContainer[int]
+    dtype: str
+    def __init__(self, shape: _Optional[_Iterable[int]] = ..., dtype: _Optional[str] = ...) -> None: ...
+
+class Task(_message.Message):
+    __slots__ = ("analysis", "study_id", "image", "affine")
+    ANALYSIS_FIELD_NUMBER: _ClassVar[int]
+    STUDY_ID_FIELD_NUMBER: _ClassVar[int]
+    IMAGE_FIELD_NUMBER: _ClassVar[int]
+    AFFINE_FIELD_NUMBER: _ClassVar[int]
+    analysis: str
+    study_id: str
+    image: ArrayHeader
+    affine: _containers.RepeatedScalarFieldContainer[float]
+    def __init__(self, analysis: _Optional[str] = ..., study_id: _Optional[str] = ..., image: _Optional[_Union[ArrayHeader, _Mapping]] = ..., affine: _Optional[_Iterable[float]] = ...) -> None: ...
+
+class Answer(_message.Message):
+    __slots__ = ("model", "segmentation", "declined")
+    MODEL_FIELD_NUMBER: _ClassVar[int]
+    SEGMENTATION_FIELD_NUMBER: _ClassVar[int]
+    DECLINED_FIELD_NUMBER: _ClassVar[int]
+    model: str
+    segmentation: Segmentation
+    declined: str
+    def __init__(self, model: _Optional[str] = ..., segmentation: _Optional[_Union[Segmentation, _Mapping]] = ..., declined: _Optional[str] = ...) -> None: ...
+
+class Segmentation(_message.Message):
+    __slots__ = ("labels", "lesions", "quality", "reliable")
+    LABELS_FIELD_NUMBER: _ClassVar[int]
+    LESIONS_FIELD_NUMBER: _ClassVar[int]
+    QUALITY_FIELD_NUMBER: _ClassVar[int]
+    RELIABLE_FIELD_NUMBER: _ClassVar[int]
+    labels: ArrayHeader
+    lesions: _containers.RepeatedCompositeFieldContainer[Lesion]
+    quality: float
+    reliable: bool
+    def __init__(self, labels: _Optional[_Union[ArrayHeader, _Mapping]] = ..., lesions: _Optional[_Iterable[_Union[Lesion, _Mapping]]] = ..., quality: _Optional[float] = ..., reliable: _Optional[bool] = ...) -> None: ...
+
+class Lesion(_message.Message):
+    __slots__ = ("score", "left_share")
+    SCORE_FIELD_NUMBER: _ClassVar[int]
+    LEFT_SHARE_FIELD_NUMBER: _ClassVar[int]
+    score: float
+    left_share: float
+    def __init__(self, score: _Optional[float] = ..., left_share: _Optional[float] = ...) -> None: ...

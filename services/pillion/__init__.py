@@ -1,0 +1,1 @@
+"""Pillion's gateway: DICOM in, DICOM out. It never imports torch."""

@@ -1,0 +1,3 @@
+from pillion.cli import app
+
+app(prog_name="pillion")

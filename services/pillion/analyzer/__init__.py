@@ -1,0 +1,1 @@
+"""The analyzer: from a study's instances to its results."""

@@ -1,0 +1,1 @@
+"""What it takes to try Pillion without a hospital: a stand-in PACS and a synthetic head."""

@@ -1,0 +1,118 @@
+"""`pillion demo`: the real service between a stand-in PACS and itself."""
+
+import os
+import subprocess
+import sys
+import tempfile
+import time
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import closing, contextmanager
+from http.client import HTTPConnection
+from pathlib import Path
+
+from PIL import Image
+from pydicom import Dataset
+
+from pillion.batch import console, find_studies
+from pillion.config import ConfigError
+from pillion.demo.pacs import LOOPBACK, StandInPacs, free_port, push
+from pillion.demo.synthetic_head import synthetic_head
+from pillion.dicom.documents import summary_pdf
+from pillion.logs import study_id
+from pillion.state.ledger import Ledger
+from pillion.state.states import State
+
+PATIENCE_SECONDS = 600
+
+
+def run_demo(folder: Path | None, out: Path) -> None:
+    if folder:
+        found = find_studies([folder], out)
+        studies = {uid: [one.dataset() for one in study] for uid, study in found.items()}
+        if not studies:
+            raise ConfigError(f"there is no DICOM study in {folder}")
+    else:
+        console.print("No study given, so this sends a synthetic head: a drawing, not a person.")
+        series = synthetic_head().series()
+        studies = {series[0].StudyInstanceUID: series}
+
+    out.mkdir(parents=True, exist_ok=True)
+    port = free_port()
+    with (
+        closing(StandInPacs(free_port())) as pacs,
+        tempfile.TemporaryDirectory(prefix="pillion-demo-") as data,
+        _service(port, pacs.address, Path(data), out / "pillion.log") as wait_for,
+    ):
+        console.print(f"Pillion is PILLION@{LOOPBACK}:{port}; the stand-in PACS is {pacs.address}.")
+        ledger = Ledger(Path(data) / "ledger.sqlite")
+        for uid, images in studies.items():
+            stored = sum(reply.get("Status") == 0 for reply in push(images, port))
+            console.print(f"\nSent {len(images)} images by C-STORE; Pillion stored {stored}.")
+            study = study_id(uid)
+            wait_for(lambda study=study: ledger.state(study) in (None, State.DONE, State.FAILED))
+            for result in ledger.results(study)[-1:]:
+                console.print(f"Outcome: {result.document['outcome']}\n{result.document['report']}")
+            if ledger.state(study) is not State.DONE:
+                raise ConfigError(f"the study was not analyzed; see {out / 'pillion.log'}")
+            _save([one for one in pacs.received if one.StudyInstanceUID == uid], out / uid)
+
+
+@contextmanager
+def _service(
+    port: int, pacs: str, data: Path, log: Path
+) -> Iterator[Callable[[Callable[..., bool]], None]]:
+    """Yield a function that waits for a condition for as long as the service lives."""
+    http_port = free_port()
+    flags = {
+        "port": port,
+        "http-port": http_port,
+        "pacs": pacs,
+        "data-dir": data,
+        "quiet-seconds": 1,
+    }
+    command = [sys.executable, "-m", "pillion", "serve", *(f"--{k}={v}" for k, v in flags.items())]
+    # A site's own settings could point this at its real broker.
+    environment = {k: v for k, v in os.environ.items() if not k.upper().startswith("PILLION_")}
+
+    def is_ready() -> bool:
+        try:
+            with closing(HTTPConnection(LOOPBACK, http_port, timeout=5)) as connection:
+                connection.request("GET", "/readyz")
+                return connection.getresponse().status == 200
+        except OSError:
+            return False
+
+    def wait_for(condition: Callable[..., bool]) -> None:
+        deadline = time.monotonic() + PATIENCE_SECONDS
+        while not condition():
+            if process.poll() is not None or time.monotonic() > deadline:
+                raise ConfigError(f"Pillion stopped or is stuck; see {log}")
+            time.sleep(0.1)
+
+    with (
+        log.open("wb") as file,
+        subprocess.Popen(command, env=environment, stdout=file, stderr=file) as process,
+    ):
+        try:
+            wait_for(is_ready)
+            yield wait_for
+        finally:
+            process.terminate()
+
+
+def _save(objects: Sequence[Dataset], folder: Path) -> None:
+    if not objects:
+        console.print("Nothing was sent to the PACS.")
+        return
+    folder.mkdir(exist_ok=True)
+    console.print(f"\nThe PACS received these, now in {folder}:")
+    for one in objects:
+        one.save_as(folder / f"{one.Modality}.dcm")
+        console.print(f"  {one.Modality + '.dcm':8} {one.SeriesDescription}")
+    for one in objects:
+        if one.Modality == "OT":
+            Image.fromarray(one.pixel_array).save(folder / "overlay.png")
+            console.print(f"Overlay picture: {folder / 'overlay.png'}")
+        if one.Modality == "DOC":
+            (folder / "summary.pdf").write_bytes(summary_pdf(one))
+            console.print(f"Patient summary: {folder / 'summary.pdf'}")

@@ -1,0 +1,1 @@
+"""Instances to volumes, and results to DICOM objects. No network and no state."""

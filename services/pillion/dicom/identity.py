@@ -1,0 +1,81 @@
+"""Whose study it is: copied from the source, with what is malformed left empty."""
+
+import copy
+import re
+from datetime import date, time
+
+from pydicom import Dataset
+from pydicom.valuerep import TM
+
+from pillion.dicom.instances import text
+
+_REQUIRED = ("PatientName", "PatientID", "AccessionNumber", "StudyID", "ReferringPhysicianName")
+_OPTIONAL = (
+    "IssuerOfPatientID",
+    "StudyDescription",
+    "PatientIdentityRemoved",
+    "DeidentificationMethod",
+)
+_SEQUENCES = (
+    "IssuerOfPatientIDQualifiersSequence",
+    "IssuerOfAccessionNumberSequence",
+    "DeidentificationMethodCodeSequence",
+)
+_UNITS_IN_A_YEAR = {"D": 365.25, "W": 52.18, "M": 12, "Y": 1}
+
+
+def identity(source: Dataset) -> Dataset:
+    """The patient and study attributes of a result."""
+    own = Dataset()
+    own.SpecificCharacterSet = "ISO_IR 192"  # UTF-8 holds any name
+    own.StudyInstanceUID = text(source, "StudyInstanceUID")
+    for keyword in _REQUIRED + _OPTIONAL:
+        if (value := text(source, keyword)) or keyword in _REQUIRED:
+            setattr(own, keyword, value)
+    for keyword in _SEQUENCES:
+        if items := source.get(keyword):
+            for item in items:
+                item.decode()
+            setattr(own, keyword, copy.deepcopy(list(items)))
+    for keyword in ("PatientBirthDate", "StudyDate"):
+        day = read_date(source, keyword)
+        setattr(own, keyword, day.isoformat().replace("-", "") if day else "")
+    own.StudyTime = str(_read_time(source, "StudyTime") or "")
+    sex = text(source, "PatientSex").upper()
+    own.PatientSex = sex if sex in ("M", "F", "O") else ""
+    return own
+
+
+def patient_key(source: Dataset) -> tuple[str, str]:
+    """Equal for the same patient, however a system pads or cases the name."""
+    return text(source, "PatientID"), text(source, "PatientName").rstrip("^= ").casefold()
+
+
+def printed_name(source: Dataset) -> str:
+    family, given, middle, *_ = [*text(source, "PatientName").split("=")[0].split("^"), "", ""]
+    return " ".join(filter(None, (given, middle, family)))
+
+
+def age_in_years(source: Dataset) -> float | None:
+    # An age of zero, or birth on the day of the study, is what anonymizers write.
+    stated = re.fullmatch(r"0*([1-9]\d*)([DWMY]?)", text(source, "PatientAge").upper())
+    if stated:
+        return int(stated[1]) / _UNITS_IN_A_YEAR[stated[2] or "Y"]
+    born, scanned = read_date(source, "PatientBirthDate"), read_date(source, "StudyDate")
+    if born and scanned and born < scanned:
+        return scanned.year - born.year - ((scanned.month, scanned.day) < (born.month, born.day))
+    return None
+
+
+def read_date(source: Dataset, keyword: str) -> date | None:
+    try:
+        return date.fromisoformat(text(source, keyword).replace(".", ""))
+    except ValueError:
+        return None
+
+
+def _read_time(source: Dataset, keyword: str) -> time | None:
+    try:
+        return TM(text(source, keyword).replace(":", ""))
+    except ValueError:
+        return None

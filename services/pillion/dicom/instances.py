@@ -1,0 +1,121 @@
+"""Reading one DICOM object, and the checks that every object passes on the way in."""
+
+import math
+import re
+from collections.abc import Callable
+from dataclasses import dataclass
+from io import BytesIO
+from typing import Any
+
+import pydicom
+from pydicom import Dataset
+from pydicom.dataset import FileMetaDataset
+from pydicom.multival import MultiValue
+from pydicom.pixels.utils import get_expected_length
+from pydicom.uid import UID, ExplicitVRLittleEndian, ImplicitVRLittleEndian
+
+from pillion.logs import SafeError
+
+# Wider than the standard, as anonymizers write letters, but always safe as a file name.
+_UID = re.compile(r"[0-9A-Za-z][0-9A-Za-z._-]{0,63}")
+
+
+class InvalidInstanceError(SafeError):
+    """Not a usable DICOM object. The message fits an Error Comment and quotes no value."""
+
+
+@dataclass(frozen=True)
+class Instance:
+    header: Dataset  # everything but the pixels
+    read: Callable[[], bytes]
+
+    @property
+    def sop_uid(self) -> str:
+        return str(self.header.SOPInstanceUID)
+
+    @property
+    def study_uid(self) -> str:
+        """An object that names no study is a study of its own."""
+        return str(self.header.get("StudyInstanceUID") or self.sop_uid)
+
+    def dataset(self) -> Dataset:
+        return _parse(self.read())
+
+
+def read_instance(read: Callable[[], bytes]) -> Instance:
+    data = read()
+    try:
+        dataset = _parse(data)
+        _check(dataset)
+    except InvalidInstanceError:
+        raise
+    except Exception:  # pydicom has no single error for damaged bytes
+        problem = "damaged or truncated" if data[128:132] == b"DICM" else "not DICOM"
+        raise InvalidInstanceError(problem) from None
+    dataset.pop("PixelData", None)
+    dataset.buffer = None  # it would keep the whole file in memory
+    return Instance(dataset, read)
+
+
+def text(dataset: Dataset, keyword: str) -> str:
+    """An attribute's values, joined by spaces; empty if it is absent or unreadable."""
+    return " ".join(str(value) for value in _values(dataset, keyword)).strip()
+
+
+def numbers(dataset: Dataset, keyword: str) -> list[float]:
+    """An attribute's values; none if it is absent or any of them is not a finite number."""
+    try:
+        values = [float(value) for value in _values(dataset, keyword)]
+    except (TypeError, ValueError):
+        return []
+    return values if all(map(math.isfinite, values)) else []
+
+
+def frame_item(header: Dataset, frame: int, sequence: str) -> Dataset:
+    """Where a frame's attributes are: its functional group, the shared one, or the header."""
+    own = (header.get("PerFrameFunctionalGroupsSequence") or [])[frame : frame + 1]
+    for groups in (*own, *(header.get("SharedFunctionalGroupsSequence") or [])):
+        if items := groups.get(sequence):
+            item: Dataset = items[0]
+            return item
+    return header
+
+
+def _values(dataset: Dataset, keyword: str) -> list[Any]:
+    try:
+        value = dataset.get(keyword)
+    except Exception:  # values are decoded on first use, and a bad one spoils only itself
+        return []
+    if isinstance(value, MultiValue | list):
+        return list(value)
+    return [] if value is None else [value]
+
+
+def _parse(data: bytes) -> pydicom.FileDataset:
+    dataset = pydicom.dcmread(BytesIO(data), force=True)
+    if "TransferSyntaxUID" not in dataset.file_meta:  # saved without a file header
+        dataset.file_meta = FileMetaDataset()
+        implicit = dataset.original_encoding[0]
+        syntax = ImplicitVRLittleEndian if implicit else ExplicitVRLittleEndian
+        dataset.file_meta.TransferSyntaxUID = syntax
+    return dataset
+
+
+def _check(dataset: pydicom.FileDataset) -> None:
+    if "DirectoryRecordSequence" in dataset:
+        raise InvalidInstanceError("a DICOMDIR, which only lists other files")
+    if not (sop_class := text(dataset, "SOPClassUID")):
+        if dataset.preamble is None:
+            raise InvalidInstanceError("not DICOM")
+        raise InvalidInstanceError("damaged or truncated: no SOP Class UID")
+    if not _UID.fullmatch(text(dataset, "SOPInstanceUID")):
+        raise InvalidInstanceError("missing or malformed SOP Instance UID")
+    if (study := text(dataset, "StudyInstanceUID")) and not _UID.fullmatch(study):
+        raise InvalidInstanceError("malformed Study Instance UID")
+    if "Image Storage" not in UID(sop_class).name:
+        return
+    if not dataset.get("PixelData"):
+        raise InvalidInstanceError("an image without pixel data, or cut off before its end")
+    compressed = dataset.file_meta.TransferSyntaxUID.is_compressed
+    if not compressed and len(dataset.PixelData) < get_expected_length(dataset):
+        raise InvalidInstanceError("truncated: the pixel data is shorter than the header says")

@@ -1,0 +1,85 @@
+"""What all objects of one result share: their UIDs, their patient, and who made them."""
+
+import uuid
+from dataclasses import dataclass
+from typing import Any
+
+import highdicom as hd
+from pydicom import Dataset
+from pydicom.sr.codedict import codes
+from pydicom.uid import ExplicitVRLittleEndian
+
+from pillion.reports.result import Result
+from pillion.reports.text import notice
+from pillion.version import VERSION
+
+MANUFACTURER = "Pillion"
+_NAMESPACE = uuid.UUID("5b0f3c0e-7d0a-4c58-9a52-0c6f1d3e8b41")
+_SERIES_NUMBERS = {"seg": 9001, "report": 9002, "key-image": 9003, "summary": 9004}
+
+
+def derived_uid(*parts: str) -> str:
+    return f"2.25.{uuid.uuid5(_NAMESPACE, '|'.join(parts)).int}"
+
+
+@dataclass(frozen=True)
+class Predecessor:
+    """The SR that a revision replaces."""
+
+    revision: int
+    series_uid: str
+    sop_uid: str
+
+
+@dataclass(frozen=True)
+class Provenance:
+    result: Result
+    inputs: str  # a digest of what was analyzed
+    identity: Dataset
+    replaces: Predecessor | None
+
+    @property
+    def revision(self) -> int:
+        return self.replaces.revision + 1 if self.replaces else 1
+
+    @property
+    def device_uid(self) -> str:
+        """Changes whenever the model does."""
+        return derived_uid("device", VERSION, self.result.model or "")
+
+    def uid(self, purpose: str) -> str:
+        replaced = self.replaces.sop_uid if self.replaces else ""
+        return derived_uid(self.inputs, self.device_uid, replaced, purpose)
+
+    def arguments(self, kind: str, description: str) -> dict[str, Any]:
+        """For highdicom's constructors. Each object has its own series, or viewers hide some."""
+        if self.replaces:
+            description += f" (revision {self.revision})"
+        return {
+            "series_instance_uid": self.uid(f"{kind} series"),
+            "series_number": _SERIES_NUMBERS[kind] + 10 * (self.revision - 1),
+            "series_description": f"Pillion {description}",
+            "sop_instance_uid": self.uid(kind),
+            "instance_number": 1,
+            "manufacturer": MANUFACTURER,
+            "manufacturer_model_name": self.result.model or MANUFACTURER,
+            "software_versions": VERSION,
+            "device_serial_number": self.device_uid,
+            "transfer_syntax_uid": ExplicitVRLittleEndian,
+        }
+
+    def sign(self, dataset: Dataset) -> Dataset:
+        equipment = hd.ContributingEquipment(
+            manufacturer=MANUFACTURER,
+            purpose_of_reference=codes.DCM.ProcessingEquipment,
+            manufacturer_model_name=self.result.model or MANUFACTURER,
+            software_versions=VERSION,
+            contribution_description=notice(self.result),
+        )
+        equipment.DeviceUID = self.device_uid
+        dataset.ContributingEquipmentSequence = [equipment]
+        dataset.update(self.identity)
+        # Viewers sort and label series by these.
+        dataset.SeriesDate = dataset.InstanceCreationDate
+        dataset.SeriesTime = dataset.InstanceCreationTime
+        return dataset

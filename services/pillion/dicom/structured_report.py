@@ -1,0 +1,125 @@
+"""The result as a TID 1500 measurement report."""
+
+from collections.abc import Sequence
+from typing import cast
+
+import numpy as np
+from highdicom import sr
+from pydicom import Dataset
+from pydicom.sr.codedict import codes
+from pydicom.sr.coding import Code
+from pydicom.uid import Comprehensive3DSRStorage
+
+from pillion.dicom.provenance import MANUFACTURER, Predecessor, Provenance
+from pillion.dicom.volume import Frame
+from pillion.reports.knowledge import knowledge_of
+from pillion.reports.result import Axis, Finding, Outcome, Side
+from pillion.reports.text import report_sections
+
+_LATERALITY = {
+    Side.LEFT: codes.SCT.Left,
+    Side.RIGHT: codes.SCT.Right,
+    Side.BILATERAL: codes.SCT.Bilateral,
+}
+_DESCRIPTIONS = {
+    Outcome.FINDINGS: "report",
+    Outcome.NOTHING_FOUND: "report: nothing marked",
+    Outcome.UNRELIABLE: "report: unreliable",
+    Outcome.DECLINED: "report: not analyzed",
+}
+_SECTIONS = {"Findings": codes.DCM.Finding, "Impression": codes.DCM.Impression}
+_QUALITATIVE_EVALUATIONS = Code("C0034375", "UMLS", "Qualitative Evaluations")
+_MILLILITRE = Code("ml", "UCUM", "ml")
+_MILLIMETRE = Code("mm", "UCUM", "mm")
+_CONTAINS = sr.RelationshipTypeValues.CONTAINS
+
+
+def build_report(
+    provenance: Provenance, evidence: Sequence[Dataset], frames: Sequence[Frame]
+) -> Dataset:
+    """`frames` are the slices that the findings count in; `evidence` is every object to list."""
+    result, replaces = provenance.result, provenance.replaces
+    root = sr.ContainerContentItem(codes.DCM.ImagingMeasurementReport, template_id="1500")
+    device = sr.DeviceObserverIdentifyingAttributes(
+        provenance.device_uid, MANUFACTURER, MANUFACTURER, result.model
+    )
+    procedure = knowledge_of(result).procedure
+    content = [
+        *sr.LanguageOfContentItemAndDescendants(sr.templates.DEFAULT_LANGUAGE),
+        *sr.ObserverContext(codes.DCM.Device, device),
+        sr.CodeContentItem(codes.DCM.ProcedureReported, procedure, "HAS CONCEPT MOD"),
+    ]
+    if groups := [_group(provenance, finding, frames) for finding in result.findings]:
+        content.append(_container(codes.DCM.ImagingMeasurements, groups))
+    texts = [
+        sr.TextContentItem(_SECTIONS.get(heading, codes.DCM.Comment), text, _CONTAINS)
+        for heading, text in report_sections(result)
+    ]
+    if replaces:
+        replaced = f"Replaces the report {replaces.sop_uid} and the results beside it."
+        texts.append(sr.TextContentItem(codes.DCM.Comment, replaced, _CONTAINS))
+    content.append(_container(_QUALITATIVE_EVALUATIONS, texts))
+    root.ContentSequence = sr.ContentSequence(content)
+
+    report = sr.Comprehensive3DSR(
+        evidence=[_evidence(provenance, dataset) for dataset in evidence],
+        content=root,
+        is_complete=True,
+        previous_versions=[_previous(provenance, replaces)] if replaces else None,
+        **provenance.arguments("report", _DESCRIPTIONS[result.outcome]),
+    )
+    return provenance.sign(report)
+
+
+def _group(provenance: Provenance, finding: Finding, frames: Sequence[Frame]) -> sr.ContentItem:
+    knowledge = knowledge_of(provenance.result)
+    frame = frames[finding.slice]
+    source = sr.SourceImageForRegion(
+        frame.instance.header.SOPClassUID,
+        frame.instance.sop_uid,
+        [frame.number] if frame.number else None,
+    )
+
+    def length(name: Code, axis: Axis) -> sr.Measurement:
+        # DICOM counts column then row, from the corner of the first pixel.
+        ends = np.array(axis.ends)[:, ::-1] + 0.5
+        line = sr.CoordinatesForMeasurement(sr.GraphicTypeValues.POLYLINE, ends, source)
+        return sr.Measurement(name, axis.length_mm, _MILLIMETRE, referenced_coordinates=[line])
+
+    # OHIF cannot open a report with a group that lacks coordinates, so the axes carry them.
+    group = sr.MeasurementsAndQualitativeEvaluations(
+        tracking_identifier=sr.TrackingIdentifier(
+            provenance.uid(f"lesion {finding.number}"), f"{finding.label} {finding.number}"
+        ),
+        finding_type=knowledge.finding,
+        algorithm_id=sr.AlgorithmIdentification(MANUFACTURER, str(provenance.result.model)),
+        finding_sites=[sr.FindingSite(knowledge.anatomy, _LATERALITY[finding.side])],
+        measurements=[
+            length(codes.SCT.LongAxis, finding.long_axis),
+            length(codes.SCT.ShortAxis, finding.short_axis),
+            sr.Measurement(codes.SCT.Volume, finding.volume_ml, _MILLILITRE),
+        ],
+    )
+    return cast(sr.ContentItem, group[0])
+
+
+def _container(name: Code, items: Sequence[sr.ContentItem]) -> sr.ContentItem:
+    container = sr.ContainerContentItem(name, relationship_type=_CONTAINS)
+    container.ContentSequence = sr.ContentSequence(items)
+    return container
+
+
+def _evidence(provenance: Provenance, source: Dataset) -> Dataset:
+    return _stub(provenance, source.SOPClassUID, source.SeriesInstanceUID, source.SOPInstanceUID)
+
+
+def _previous(provenance: Provenance, replaced: Predecessor) -> Dataset:
+    return _stub(provenance, Comprehensive3DSRStorage, replaced.series_uid, replaced.sop_uid)
+
+
+def _stub(provenance: Provenance, sop_class: str, series: str, instance: str) -> Dataset:
+    """As much of an object as highdicom needs to refer to it, with the clean identity."""
+    stub = Dataset()
+    stub.update(provenance.identity)
+    stub.SOPClassUID, stub.SeriesInstanceUID, stub.SOPInstanceUID = sop_class, series, instance
+    return stub

@@ -1,0 +1,193 @@
+"""A series as one regular stack of slices, or the reason why it is not one."""
+
+from collections import defaultdict
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import numpy as np
+from numpy.typing import NDArray
+from pydicom import Dataset
+from pydicom.datadict import dictionary_description
+from pydicom.pixels.utils import pixel_array
+
+from pillion.dicom.instances import Instance, frame_item, numbers, text
+from pillion.logs import SafeError
+
+MAX_VOXELS = 2**28
+MAX_SLICES = 4096
+SAME_POSITION_MM = 0.05
+SAME_DIRECTION = 0.01
+STEP_TOLERANCE = 0.2  # of the distance between slices
+
+Vector = NDArray[np.float64]
+
+
+class UnusableSeriesError(SafeError):
+    """The message is the reason to decline it."""
+
+
+class IncompleteSeriesError(UnusableSeriesError):
+    """More images could still make it usable."""
+
+
+@dataclass(frozen=True, eq=False)
+class Frame:
+    instance: Instance
+    index: int  # within the instance
+    position: Vector
+    orientation: Vector
+    spacing: Vector  # between rows, between columns
+
+    @property
+    def number(self) -> int | None:
+        """The Referenced Frame Number, which only multi-frame objects have."""
+        return (
+            self.index + 1 if "PerFrameFunctionalGroupsSequence" in self.instance.header else None
+        )
+
+    @property
+    def shape(self) -> tuple[int, int]:
+        return self.instance.header.Rows, self.instance.header.Columns
+
+    def item(self, sequence: str) -> Dataset:
+        return frame_item(self.instance.header, self.index, sequence)
+
+    def shares_grid_with(self, other: "Frame") -> bool:
+        return bool(
+            self.shape == other.shape
+            and np.abs(self.orientation - other.orientation).max() < SAME_DIRECTION
+            and np.abs(self.spacing / other.spacing - 1).max() < SAME_DIRECTION
+        )
+
+
+@dataclass(frozen=True)
+class Stack:
+    frames: Sequence[Frame]  # in the order of their positions
+    affine: NDArray[np.float64]  # (slice, row, column, 1) -> LPS millimetres
+
+    @property
+    def step_mm(self) -> float:
+        return abs(float(self.affine[:3, 0] @ _normal(self.frames[0])))
+
+    def decode(self) -> NDArray[np.float32]:
+        """The rescaled values, with bright as high, as (slice, row, column)."""
+        voxels = np.empty((len(self.frames), *self.frames[0].shape), np.float32)
+        slices: dict[str, list[int]] = defaultdict(list)
+        for number, frame in enumerate(self.frames):
+            slices[frame.instance.sop_uid].append(number)
+        for same_instance in slices.values():
+            pixels = _pixels(self.frames[same_instance[0]])
+            for number in same_instance:
+                frame = self.frames[number]
+                rescale = frame.item("PixelValueTransformationSequence")
+                voxels[number] = pixels[frame.index]
+                voxels[number] *= (numbers(rescale, "RescaleSlope") or [1])[0] or 1
+                voxels[number] += (numbers(rescale, "RescaleIntercept") or [0])[0]
+                if text(frame.instance.header, "PhotometricInterpretation") == "MONOCHROME1":
+                    voxels[number] *= -1
+        return voxels
+
+
+def stack_series(series: Sequence[Instance]) -> Stack:
+    """The largest set of frames on one grid, so that a stray localizer does no harm."""
+    frames = _largest_grid(series)
+    first = frames[0]
+    if len(frames) < 2:
+        raise IncompleteSeriesError("it has only one slice")
+    if len(frames) * first.shape[0] * first.shape[1] > MAX_VOXELS:
+        raise UnusableSeriesError(f"it has more than {MAX_VOXELS:,} voxels")
+    for keyword in ("StudyInstanceUID", "SeriesInstanceUID", "FrameOfReferenceUID"):
+        values = {text(frame.instance.header, keyword) for frame in frames}
+        if "" in values or len(values) > 1:
+            name = dictionary_description(keyword)
+            raise UnusableSeriesError(f"its {name} is missing or differs between slices")
+
+    normal = _normal(first)
+    frames.sort(key=lambda frame: float(frame.position @ normal))
+    positions = np.array([frame.position for frame in frames])
+    _check_steps(np.diff(positions @ normal), first)
+    step = (positions[-1] - positions[0]) / (len(frames) - 1)
+    astray = positions - positions[0] - np.outer(np.arange(len(frames)), step)
+    if np.linalg.norm(astray, axis=1).max() > STEP_TOLERANCE * np.linalg.norm(step):
+        raise UnusableSeriesError("its slices are not evenly spaced")
+    affine = np.eye(4)
+    affine[:3, 0] = step
+    affine[:3, 1] = first.orientation[3:] * first.spacing[0]
+    affine[:3, 2] = first.orientation[:3] * first.spacing[1]
+    affine[:3, 3] = positions[0]
+    return Stack(frames, affine)
+
+
+def _largest_grid(series: Sequence[Instance]) -> list[Frame]:
+    counts = [int((numbers(one.header, "NumberOfFrames") or [1])[0]) or 1 for one in series]
+    if sum(counts) > MAX_SLICES:
+        raise UnusableSeriesError(f"it has more than {MAX_SLICES:,} slices")
+    grids: list[list[Frame]] = []
+    problems: list[UnusableSeriesError] = []
+    for instance, count in zip(series, counts, strict=True):
+        for index in range(count):
+            try:
+                frame = _frame(instance, index)
+            except UnusableSeriesError as problem:
+                problems.append(problem)
+                continue
+            if grid := next((grid for grid in grids if frame.shares_grid_with(grid[0])), None):
+                grid.append(frame)
+            else:
+                grids.append([frame])
+    largest = max(grids, key=len, default=[])
+    if len(problems) >= len(largest):
+        raise problems[0] if problems else UnusableSeriesError("it has no frames")
+    return largest
+
+
+def _frame(instance: Instance, index: int) -> Frame:
+    header = instance.header
+    if not text(header, "PhotometricInterpretation").startswith("MONOCHROME"):
+        raise UnusableSeriesError("its images are not grayscale")
+
+    def vector(sequence: str, keyword: str, length: int) -> Vector:
+        values = numbers(frame_item(header, index, sequence), keyword)
+        if len(values) != length:
+            raise UnusableSeriesError(f"it has no usable {dictionary_description(keyword)}")
+        return np.array(values)
+
+    position = vector("PlanePositionSequence", "ImagePositionPatient", 3)
+    orientation = vector("PlaneOrientationSequence", "ImageOrientationPatient", 6)
+    spacing = vector("PixelMeasuresSequence", "PixelSpacing", 2)
+    axes = orientation.reshape(2, 3)
+    if np.abs(axes @ axes.T - np.eye(2)).max() > SAME_DIRECTION:
+        raise UnusableSeriesError("it has no usable Image Orientation (Patient)")
+    if spacing.min() <= 0:
+        raise UnusableSeriesError("it has no usable Pixel Spacing")
+    return Frame(instance, index, position, orientation, spacing)
+
+
+def _check_steps(steps: Vector, first: Frame) -> None:
+    if steps.min() < SAME_POSITION_MM:
+        raise UnusableSeriesError("it has several images at the same position")
+    usual = float(np.quantile(steps, 0.25, method="lower"))
+    # With every second slice missing, as halfway through an interleaved send, no step stands out.
+    measures = first.item("PixelMeasuresSequence")
+    if stated := numbers(measures, "SpacingBetweenSlices"):
+        stated_step = max([abs(stated[0]), *numbers(measures, "SliceThickness")])
+        if stated_step and abs(usual / stated_step - 2) < 0.02:
+            usual = stated_step
+    if missing := int(np.maximum(np.round(steps / usual) - 1, 0).sum()):
+        slices = "1 slice is" if missing == 1 else f"{missing} slices are"
+        raise IncompleteSeriesError(f"it has a gap where {slices} missing")
+
+
+def _normal(frame: Frame) -> Vector:
+    return np.cross(frame.orientation[:3], frame.orientation[3:])
+
+
+def _pixels(frame: Frame) -> NDArray[np.generic]:
+    dataset = frame.instance.dataset()
+    try:
+        return pixel_array(dataset).reshape(-1, *frame.shape)
+    except MemoryError:
+        raise
+    except Exception:  # each decoder has its own errors
+        syntax = dataset.file_meta.TransferSyntaxUID.name
+        raise UnusableSeriesError(f"its pixel data ({syntax}) cannot be decoded") from None

@@ -1,0 +1,1 @@
+"""The listener: C-ECHO and C-STORE from the PACS."""

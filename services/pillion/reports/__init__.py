@@ -1,0 +1,1 @@
+"""From outlines to what people read: measurements, the report, pictures and the summary."""

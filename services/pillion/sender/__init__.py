@@ -1,0 +1,1 @@
+"""The sender: stored results to the PACS."""

@@ -1,0 +1,1 @@
+"""What Pillion remembers: the ledger, the store and the queue."""
