@@ -28,6 +28,7 @@ _DESCRIPTIONS = {
     Outcome.DECLINED: "report: not analyzed",
 }
 _SECTIONS = {"Findings": codes.DCM.Finding, "Impression": codes.DCM.Impression}
+_TEXT_REPORT = Code("18748-4", "LN", "Diagnostic Imaging Report")
 _QUALITATIVE_EVALUATIONS = Code("C0034375", "UMLS", "Qualitative Evaluations")
 _MILLILITRE = Code("ml", "UCUM", "ml")
 _MILLIMETRE = Code("mm", "UCUM", "mm")
@@ -39,7 +40,9 @@ def build_report(
 ) -> Dataset:
     """`frames` are the slices that the findings count in; `evidence` is every object to list."""
     result, replaces = provenance.result, provenance.replaces
-    root = sr.ContainerContentItem(codes.DCM.ImagingMeasurementReport, template_id="1500")
+    # OHIF draws only coordinates under the usual title, and shows the text under any other.
+    title = codes.DCM.ImagingMeasurementReport if result.findings else _TEXT_REPORT
+    root = sr.ContainerContentItem(title, template_id="1500")
     device = sr.DeviceObserverIdentifyingAttributes(
         provenance.device_uid, MANUFACTURER, MANUFACTURER, result.model
     )

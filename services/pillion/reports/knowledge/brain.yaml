@@ -69,7 +69,7 @@ summary:
         - What else could explain how I feel?
         - When will I hear from you?
   urgent:
-    heading: General advice: when to get help at once
+    heading: General advice on when to get help at once
     paragraphs:
       - >-
         Whatever a scan shows, call your emergency number for a seizure, a sudden and very bad

@@ -1,0 +1,72 @@
+from contextlib import ExitStack, closing
+
+import pytest
+from hypothesis import settings
+
+from pillion.analyzer import pipeline
+from pillion.analyzer.routing import route
+from pillion.analyzer.worker_client import WorkerClient
+from pillion.demo.pacs import StandInPacs, free_port
+from pillion.worker_process import run_worker
+from tests.support.processes import Service
+from tests.support.servers import Orthanc, RabbitMQ
+from tests.support.studies import head, instances
+
+settings.register_profile("seeded", derandomize=True, deadline=None, max_examples=50, database=None)
+settings.load_profile("seeded")
+
+
+@pytest.fixture(scope="session")
+def worker_address():
+    with run_worker(None, quiet=True) as address:
+        yield address
+
+
+@pytest.fixture(scope="session")
+def worker(worker_address):
+    with closing(WorkerClient(worker_address, deadline=120, patience=120)) as client:
+        yield client
+
+
+@pytest.fixture(scope="session")
+def analyze(worker):
+    """Datasets through the real pipeline and the real worker."""
+    return lambda datasets: pipeline.analyze(
+        pipeline.load(route(instances(datasets))), worker, "test"
+    )
+
+
+@pytest.fixture(scope="session")
+def head_output(analyze):
+    return analyze(head().series())
+
+
+@pytest.fixture
+def serve(tmp_path):
+    with ExitStack() as running:
+
+        def start(*flags, **settings):
+            service = Service(tmp_path, *flags, **settings)
+            running.callback(service.kill)
+            return service
+
+        yield start
+
+
+@pytest.fixture
+def pacs():
+    with closing(StandInPacs(free_port())) as stand_in:
+        yield stand_in
+
+
+@pytest.fixture
+def orthanc(tmp_path):
+    server = Orthanc(tmp_path)
+    yield server
+    server.kill()
+
+
+@pytest.fixture
+def rabbitmq(tmp_path):
+    with closing(RabbitMQ(tmp_path)) as server:
+        yield server

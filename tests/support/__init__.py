@@ -1,0 +1,1 @@
+"""Real servers, real readers and study builders for the tests."""

@@ -1,0 +1,114 @@
+import json
+import os
+import signal
+import subprocess
+import sys
+import time
+from contextlib import suppress
+from pathlib import Path
+from urllib.error import URLError
+from urllib.request import ProxyHandler, Request, build_opener
+
+from prometheus_client.parser import text_string_to_metric_families
+
+from pillion.demo.pacs import free_port
+
+PILLION = Path(sys.executable).with_name("pillion")
+direct = build_opener(ProxyHandler({}))
+
+
+def wait_until(condition, what, seconds=90):
+    deadline = time.monotonic() + seconds
+    while not (value := condition()):
+        assert time.monotonic() < deadline, f"timed out waiting for {what}"
+        time.sleep(0.05)
+    return value
+
+
+def http(url, data=None, method=None):
+    with direct.open(Request(url, data, method=method), timeout=60) as response:
+        return response.read()
+
+
+def answers(url):
+    with suppress(URLError, ConnectionError):
+        return http(url)
+    return None
+
+
+def is_running(pid):
+    with suppress(OSError):
+        return ") Z " not in Path(f"/proc/{pid}/stat").read_text()
+    return False
+
+
+def pillion(*arguments, executable=PILLION, **options):
+    command = [executable, *map(str, arguments)]
+    return subprocess.run(command, capture_output=True, text=True, timeout=300, **options)
+
+
+class Process:
+    """A server in a process group of its own, with its output in a file."""
+
+    def __init__(self, command, log, environment=None):
+        self.command, self.log = [str(part) for part in command], log
+        self.environment = os.environ | (environment or {})
+        self.start()
+
+    def start(self):
+        with self.log.open("ab") as file:
+            self.process = subprocess.Popen(
+                self.command, env=self.environment, stdout=file, stderr=file, start_new_session=True
+            )
+
+    def kill(self):
+        with suppress(ProcessLookupError):
+            os.killpg(self.process.pid, signal.SIGKILL)
+        self.process.wait()
+
+
+class Service(Process):
+    """`pillion serve`."""
+
+    def __init__(self, folder, *flags, **settings):
+        self.port, self.http_port, self.data = free_port(), free_port(), folder / "data"
+        command = [PILLION, "serve", "--port", self.port, "--http-port", self.http_port]
+        command += ["--data-dir", self.data, "--quiet-seconds", 0.5, *flags]
+        environment = {f"PILLION_{name.upper()}": str(value) for name, value in settings.items()}
+        super().__init__(command, folder / f"pillion-{self.port}.log", environment)
+
+    def url(self, path):
+        return f"http://127.0.0.1:{self.http_port}{path}"
+
+    def wait_ready(self):
+        def ready():
+            assert self.process.poll() is None, self.log.read_text()
+            return answers(self.url("/readyz"))
+
+        wait_until(ready, "/readyz")
+        return self
+
+    def events(self, name=None, **fields):
+        lines = self.log.read_text().split("\n")[:-1]
+        wanted = (fields | ({"event": name} if name else {})).items()
+        events = [json.loads(line) for line in lines if line.startswith("{")]
+        return [event for event in events if wanted <= event.items()]
+
+    def wait_for(self, name, count=1, **fields):
+        wait_until(
+            lambda: len(self.events(name, **fields)) >= count, f"{name} {fields} in {self.log}"
+        )
+        return self.events(name, **fields)[count - 1]
+
+    def metric(self, name, **labels):
+        families = text_string_to_metric_families(http(self.url("/metrics")).decode())
+        return sum(
+            sample.value
+            for family in families
+            for sample in family.samples
+            if sample.name == name and labels.items() <= sample.labels.items()
+        )
+
+    def worker_pids(self):
+        tasks = Path(f"/proc/{self.process.pid}/task")
+        return [int(pid) for file in tasks.glob("*/children") for pid in file.read_text().split()]

@@ -1,0 +1,129 @@
+"""Studies in the forms that scanners write, and results read back without Pillion's code."""
+
+import copy
+from functools import cache
+from pathlib import Path
+
+import numpy as np
+import pytest
+from pydicom import Dataset
+from pydicom.uid import EnhancedMRImageStorage, generate_uid
+
+from pillion.analyzer.pipeline import encode
+from pillion.demo.series import flair_series
+from pillion.demo.synthetic_head import synthetic_head
+from pillion.dicom.instances import read_instance
+from pillion_inference.training.cases import read_cases
+
+DATA = Path(__file__).parents[3] / "shared/data"
+needs_data = pytest.mark.skipif(not DATA.is_dir(), reason=f"the image sets are not in {DATA}")
+head = cache(synthetic_head)
+
+
+@cache
+def val_cases(name):
+    return read_cases(DATA / name, "val")
+
+
+def case_series(case, **attributes):
+    return flair_series(case.flair, case.grid.affine, case.name, **attributes)
+
+
+def small_series(name="SMALL", slices=24, **attributes):
+    """Passes routing; its pixels are no head."""
+    affine = np.array([[0, 0, 1.0, -4], [0, 1.5, 0, -9], [5, 0, 0, 20], [0, 0, 0, 1]])
+    voxels = np.arange(slices * 7 * 9).reshape(slices, 7, 9)
+    return flair_series(voxels, affine, name, **attributes)
+
+
+def instances(datasets):
+    return [read_instance(lambda data=data: data) for data in map(encode, datasets)]
+
+
+def write(datasets, folder):
+    folder.mkdir(parents=True, exist_ok=True)
+    for dataset in datasets:
+        (folder / f"{dataset.SOPInstanceUID}.dcm").write_bytes(encode(dataset))
+    return folder
+
+
+def reorient(volume, affine, order, flips=()):
+    """The same volume, stored with its axes in another order and direction."""
+    volume, affine = volume.transpose(order), affine[:, [*order, 3]].copy()
+    for axis in flips:
+        affine[:, 3] += affine[:, axis] * (volume.shape[axis] - 1)
+        affine[:, axis] *= -1
+    return np.flip(volume, flips), affine
+
+
+def item(**attributes):
+    dataset = Dataset()
+    dataset.update(attributes)
+    return dataset
+
+
+def enhanced(series):
+    """Classic slices as one Enhanced MR object, with everything in functional groups."""
+    merged = copy.deepcopy(series[0])
+    merged.SOPClassUID = merged.file_meta.MediaStorageSOPClassUID = EnhancedMRImageStorage
+    merged.SOPInstanceUID = generate_uid(entropy_srcs=[merged.SOPInstanceUID])
+    merged.NumberOfFrames = len(series)
+    merged.PixelData = b"".join(image.PixelData for image in series)
+
+    def move(*keywords):
+        return [item(**{keyword: merged.pop(keyword).value for keyword in keywords})]
+
+    merged.SharedFunctionalGroupsSequence = [
+        item(
+            PixelMeasuresSequence=move("PixelSpacing", "SliceThickness"),
+            PlaneOrientationSequence=move("ImageOrientationPatient"),
+            MRTimingAndRelatedParametersSequence=move("RepetitionTime"),
+            MREchoSequence=[item(EffectiveEchoTime=float(merged.pop("EchoTime").value))],
+            MRModifierSequence=[item(InversionTimes=float(merged.pop("InversionTime").value))],
+        )
+    ]
+    merged.PerFrameFunctionalGroupsSequence = [
+        item(PlanePositionSequence=[item(ImagePositionPatient=image.ImagePositionPatient)])
+        for image in series
+    ]
+    del merged.ImagePositionPatient, merged.ScanningSequence, merged.SeriesDescription
+    return merged
+
+
+def seg_mask(seg, series):
+    """The SEG's voxels on the source's frames, in their order, placed by its references alone."""
+    frames = [
+        (image.SOPInstanceUID, number + 1)
+        for image in series
+        for number in range(image.get("NumberOfFrames", 1))
+    ]
+    mask = np.zeros((len(frames), seg.Rows, seg.Columns), bool)
+    for groups, pixels in zip(seg.PerFrameFunctionalGroupsSequence, seg.pixel_array, strict=True):
+        source = groups.DerivationImageSequence[0].SourceImageSequence[0]
+        key = source.ReferencedSOPInstanceUID, source.get("ReferencedFrameNumber", 1)
+        mask[frames.index(key)] |= pixels > 0
+    return mask
+
+
+def dice(one, other):
+    return 2 * (one & other).sum() / (one.sum() + other.sum())
+
+
+def by_modality(objects):
+    found = {dataset.Modality: dataset for dataset in objects}
+    assert len(found) == len(objects), "two objects of one kind"
+    return found
+
+
+def content(report, name):
+    """Every content item of an SR with this concept name."""
+    found = []
+    for child in report.get("ContentSequence", []):
+        if child.ConceptNameCodeSequence[0].CodeMeaning.lower() == name.lower():
+            found.append(child)
+        found += content(child, name)
+    return found
+
+
+def values(report, name):
+    return [float(one.MeasuredValueSequence[0].NumericValue) for one in content(report, name)]

@@ -1,0 +1,110 @@
+"""The shipped model, from DICOM in to SEG out."""
+
+import numpy as np
+import pytest
+from scipy import ndimage
+
+from pillion.demo.series import flair_series
+from tests.support.studies import (
+    case_series,
+    dice,
+    enhanced,
+    head,
+    needs_data,
+    reorient,
+    seg_mask,
+    val_cases,
+)
+
+
+@needs_data
+@pytest.mark.slow
+def test_mean_dice_on_the_lgg_val_patients(analyze):
+    scores = []
+    for case in val_cases("brain-lgg"):
+        series = case_series(case)
+        seg = analyze(series).objects.get("seg")
+        scores.append(case.dice(seg_mask(seg, series)) if seg else 0)
+    assert len(scores) == 16
+    assert np.mean(scores) >= 0.80
+
+
+@needs_data
+def test_multiple_sclerosis_is_not_marked(analyze):
+    (case,) = val_cases("brain-normal")
+    assert analyze(case_series(case)).result.outcome == "nothing-found"
+
+
+def test_the_synthetic_lesion_is_outlined_on_the_left(head_output):
+    (finding,) = head_output.result.findings
+    assert finding.side == "left"
+    assert dice(seg_mask(head_output.objects["seg"], head().series()), head().lesion) > 0.85
+
+
+def test_the_same_input_gives_the_same_output(analyze, head_output):
+    again = analyze(head().series()[::-1])
+    assert again.result == head_output.result
+    for kind, dataset in again.objects.items():
+        first = head_output.objects[kind]
+        for keyword in ("SOPInstanceUID", "SeriesInstanceUID", "PixelData", "EncapsulatedDocument"):
+            assert dataset.get(keyword) == first.get(keyword)
+
+
+@pytest.mark.parametrize(
+    ("order", "flips", "multiframe"),
+    [((2, 0, 1), (1,), False), ((1, 0, 2), (0, 1, 2), True)],
+    ids=["sagittal", "coronal-enhanced"],
+)
+def test_the_outline_does_not_depend_on_how_the_volume_is_stored(
+    analyze, head_output, order, flips, multiframe
+):
+    # Slices of 2 mm, because the head's 4 mm ones would become too coarse a pixel.
+    affine = head().affine @ np.diag([0.5, 1, 1, 1])
+    axial = head().voxels.repeat(2, axis=0)
+    clean = flair_series(axial, affine, "AXIAL")
+    expected = seg_mask(analyze(clean).objects["seg"], clean)
+    series = flair_series(*reorient(axial, affine, order, flips), "TURNED")
+    series = [enhanced(series)] if multiframe else series
+
+    output = analyze(series)
+
+    assert output.result.findings[0].side == "left"
+    assert (
+        dice(seg_mask(output.objects["seg"], series), reorient(expected, affine, order, flips)[0])
+        > 0.97
+    )
+    key = output.objects["key-image"]
+    assert key.PatientOrientation == (["P", "F"] if order[0] == 2 else ["L", "F"])
+    rows, columns = np.nonzero((key.pixel_array[:768] == (255, 140, 0)).all(axis=-1))
+    assert rows.mean() < 384  # the lesion is high, in front and on the left
+    assert (columns.mean() > 384) == (order[0] == 1)
+
+
+def test_the_side_follows_the_head_when_it_lies_turned_and_off_centre(analyze):
+    turned = ndimage.rotate(head().voxels[:, :, ::-1], 20, axes=(1, 2), reshape=False, order=1)
+    affine = head().affine.copy()
+    affine[0, 3] += 90
+    (finding,) = analyze(flair_series(turned, affine, "ASKEW")).result.findings
+    assert finding.side == "right"
+
+
+def test_scale_offset_and_inversion_do_not_matter(analyze, head_output):
+    series = flair_series(30_000 - head().voxels * 9, head().affine, "INVERTED")
+    for image in series:
+        image.PhotometricInterpretation = "MONOCHROME1"
+    clean = seg_mask(head_output.objects["seg"], head().series())
+    assert dice(seg_mask(analyze(series).objects["seg"], series), clean) > 0.99
+
+
+@pytest.mark.parametrize("picture", ["blank", "noise", "ball"])
+def test_a_picture_of_no_head_is_declined(analyze, picture):
+    noise = np.random.default_rng(0).rayleigh(20, head().voxels.shape)
+    z, y, x = np.ogrid[-72:72:4, -116:116, -100:100]
+    voxels = {
+        "blank": 0 * noise,
+        "noise": noise,
+        "ball": noise + 900 * (x**2 + y**2 + z**2 < 70**2),
+    }
+    output = analyze(flair_series(voxels[picture], head().affine, picture))
+    assert output.result.outcome == "declined"
+    assert list(output.objects) == ["report"]
