@@ -7,7 +7,7 @@ from scipy import ndimage
 from torch import Tensor
 
 from pillion_inference.analyses import Lesion, Segmentation
-from pillion_inference.analyses.head import Head, features, find_head
+from pillion_inference.analyses.head import Head, check_anatomy, features, find_head
 from pillion_inference.automata.multilevel import bounding_box
 from pillion_inference.models import Decision, Model
 from pillion_inference.resampling import Grid, resample, transform
@@ -18,6 +18,7 @@ TOUCHING = np.ones((3, 3, 3))
 
 def analyze(model: Model, flair: Tensor, source: Grid) -> Segmentation:
     head = find_head(flair.to(model.device), source)
+    check_anatomy(head)
     return decide(ensemble(model, head), head, source, model.decision)
 
 

@@ -8,6 +8,7 @@ from numpy.typing import NDArray
 from scipy import ndimage, optimize
 from scipy.spatial.transform import Rotation
 from torch import Tensor
+from torch.nn import functional
 
 from pillion_inference.analyses import UnusableImageError
 from pillion_inference.resampling import Affine, Grid, resample, scaling, transform
@@ -19,6 +20,10 @@ SHAPE_MULTIPLE = (4, 8, 8)
 SURVEY_MM = 4.0
 RIM_MM = 6.0  # kept around the head, in case its mask is too tight
 CORE_DEPTH_MM = 26.0  # deeper than this lies brain, with or without a skull
+# Each is well below its least value among the training heads.
+MIN_DETAIL = 0.012
+MIN_COHERENCE = 0.5
+MIN_DEPTH_MM = 43.0
 UPRIGHT = np.array([[0.0, 0, 1], [0, 1, 0], [1, 0, 0]])  # up, back and left, as LPS columns
 
 
@@ -52,6 +57,16 @@ def find_head(image: Tensor, source: Grid) -> Head:
         resample((image - air).clamp_min(0) / median, source, grid),
         resample(torch.from_numpy(depth).to(image.device), survey, grid),
     )
+
+
+def check_anatomy(head: Head) -> None:
+    """Turn away noise and uniform test objects, whatever their headers claim."""
+    image, core = head.image.clamp(max=1.5), head.depth > CORE_DEPTH_MM
+    around = functional.avg_pool2d(image, 5, 1, 2)
+    detail = (image - around)[core].abs().mean()
+    coherence = torch.corrcoef(torch.stack([image[core], image.roll(1, dims=1)[core]]))[0, 1]
+    if not (detail > MIN_DETAIL and coherence > MIN_COHERENCE and head.depth.max() > MIN_DEPTH_MM):
+        raise UnusableImageError("the images do not show the structure of a brain")
 
 
 def features(image: Tensor, depth: Tensor) -> Tensor:
