@@ -31,9 +31,7 @@ def worker(worker_address):
 @pytest.fixture(scope="session")
 def analyze(worker):
     """Datasets through the real pipeline and the real worker."""
-    return lambda datasets: pipeline.analyze(
-        pipeline.load(route(instances(datasets))), worker, "test"
-    )
+    return lambda datasets: pipeline.analyze(route(instances(datasets)), worker, "test")
 
 
 @pytest.fixture(scope="session")

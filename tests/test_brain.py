@@ -96,6 +96,20 @@ def test_scale_offset_and_inversion_do_not_matter(analyze, head_output):
     assert dice(seg_mask(analyze(series).objects["seg"], series), clean) > 0.99
 
 
+@pytest.mark.parametrize(("first", "reason"), [(100, "slices cover 100 mm"), (70, "cut off")])
+def test_half_a_head_is_declined(analyze, first, reason):
+    affine = head().affine @ np.diag([0.5, 1, 1, 1])
+    sagittal = reorient(head().voxels.repeat(2, axis=0), affine, (2, 0, 1))
+    assert reason in analyze(flair_series(*sagittal, "HALF")[first:]).result.reason
+
+
+def test_a_flair_that_turns_out_unusable_gives_way_to_the_next(analyze, head_output):
+    blank = flair_series(
+        0 * head().voxels, head().affine, "SYNTHETIC", SeriesInstanceUID="1.9", SeriesNumber=9
+    )
+    assert analyze(blank + head().series()).result == head_output.result
+
+
 @pytest.mark.parametrize("picture", ["blank", "noise", "ball"])
 def test_a_picture_of_no_head_is_declined(analyze, picture):
     noise = np.random.default_rng(0).rayleigh(20, head().voxels.shape)

@@ -47,7 +47,7 @@ def marked_volume():
 
 def run(series, lesions=2, reliable=True):
     worker = GivenOutline(lesions, reliable)
-    output = pipeline.analyze(pipeline.load(route(instances(series))), worker, "test")
+    output = pipeline.analyze(route(instances(series)), worker, "test")
     objects = {k: pydicom.dcmread(BytesIO(pipeline.encode(v))) for k, v in output.objects.items()}
     return output.result, objects
 
@@ -57,7 +57,13 @@ def marked_series(**attributes):
 
 
 def anonymized():
-    series = marked_series(PatientSex="U", StudyDate="***", StudyTime="10:15:00")
+    series = marked_series(
+        PatientSex="U",
+        StudyDate="***",
+        StudyTime="10:15:00",
+        PatientIdentityRemoved="YES",
+        DeidentificationMethod=["A" * 40, "B" * 40],
+    )
     for image in series:
         for keyword in (
             "PatientName",
@@ -173,6 +179,12 @@ def test_nothing_found_is_never_called_normal():
     words = json.dumps(as_json(result)) + page_text(objects["summary"])
     assert "does not rule out" in words
     assert not re.search(r"\b(normal|healthy)", words, re.I)
+
+
+@pytest.mark.parametrize("correction", [{"PatientBirthDate": "19710101"}, {"AccessionNumber": "7"}])
+def test_a_corrected_patient_gets_new_uids(correction):
+    reports = [run(marked_series(**one), lesions=0)[1]["report"] for one in ({}, correction)]
+    assert reports[0].SOPInstanceUID != reports[1].SOPInstanceUID
 
 
 def test_an_unreliable_result_gives_no_measurement():

@@ -73,6 +73,11 @@ def test_timing_is_read_from_functional_groups():
         ({"PatientAge": "017Y"}, "brain", "adults"),
         ({"PatientAge": "200M"}, "brain", "adults"),
         ({"PatientBirthDate": "20080116"}, "brain", "adults"),
+        (
+            {"PatientBirthDate": "20200101", "StudyDate": "", "SeriesDate": "20260101"},
+            "brain",
+            "adults",
+        ),
         ({"PatientSpeciesDescription": "Canine"}, "brain", "humans"),
         ({"PixelSpacing": None}, "brain", "Pixel Spacing"),
         ({"PixelSpacing": [0, 0]}, "brain", "Pixel Spacing"),
@@ -94,6 +99,8 @@ def test_declines_name_their_cause(attributes, analysis, reason):
         {"PatientAge": "000Y", "PatientBirthDate": ""},
         {"BodyPartExamined": None},
         {"BodyPartExamined": "KOPF"},
+        {"BodyPartExamined": "HIPPOCAMPUS"},
+        {"BodyPartExamined": "CSPINE", "SeriesDescription": "Ax FLAIR brain"},
     ],
     ids=str,
 )
@@ -124,6 +131,15 @@ def test_a_whole_flair_stands_in_for_a_broken_one_after_the_wait():
     chosen = route(instances(broken + series(SeriesInstanceUID="1.2")))
     assert chosen.incomplete
     assert chosen.stack.frames[0].instance.header.SeriesInstanceUID == "1.2"
+
+
+@pytest.mark.parametrize("slices", [12, 19])
+def test_a_later_slab_neither_replaces_nor_delays_the_whole_head(slices):
+    slab = series(
+        slices=slices, SeriesInstanceUID="1.1", SeriesNumber=9, PatientName="SMALL^Test^A"
+    )
+    chosen = route(instances(slab + series()))
+    assert (len(chosen.stack.frames), chosen.incomplete) == (24, False)
 
 
 def test_two_patients_in_one_study_are_not_mixed():

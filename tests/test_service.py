@@ -167,6 +167,26 @@ def test_a_busy_pacs_is_retried_and_a_refused_seg_holds_nothing_up(start):
         assert len(by_modality(pacs.received)) == 4
 
 
+def test_a_pacs_that_hangs_up_on_the_seg_still_gets_the_rest(start):
+    class Brittle(StandInPacs):
+        def store(self, event):
+            if event.request.AffectedSOPClassUID == SegmentationStorage:
+                return event.assoc.abort()
+            return super().store(event)
+
+    with closing(Brittle(free_port())) as pacs:
+        service = start(pacs=pacs.address)
+        send(service, head().series())
+        service.wait_for("will retry")
+        assert set(by_modality(pacs.received)) == {"SR", "OT", "DOC"}
+
+
+def test_a_vendors_own_class_is_accepted(start):
+    (private,) = small_series(slices=1, SOPClassUID="1.3.12.2.1107.5.9.1")
+    del private.PixelData
+    send(start(), [private])
+
+
 def test_an_image_that_cannot_be_stored_is_not_acknowledged(start):
     service, series = start(), small_series()
     (service.data / "store" / study_id(series[0].StudyInstanceUID)).touch()  # not a folder

@@ -1,17 +1,24 @@
 import copy
+import json
+import subprocess
+from contextlib import suppress
 
 import numpy as np
+import pydicom
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 from pydicom import uid
+from pydicom.encaps import encapsulate, generate_frames
+from pydicom.pixels import apply_rescale
 from scipy.spatial.transform import Rotation
 
 from pillion.analyzer.pipeline import encode
 from pillion.demo.series import flair_series
-from pillion.dicom.instances import InvalidInstanceError, read_instance
+from pillion.dicom.instances import InvalidInstanceError, frame_item, read_instance
+from pillion.dicom.pixels import stored_values
 from pillion.dicom.volume import IncompleteSeriesError, UnusableSeriesError, stack_series
-from tests.support.studies import enhanced, instances, small_series
+from tests.support.studies import DATA, enhanced, head, instances, needs_data, small_series
 
 angles = st.tuples(*[st.floats(-180, 180)] * 3)
 spacings = st.tuples(st.floats(0.5, 8), st.floats(0.3, 3), st.floats(0.3, 3))
@@ -45,15 +52,72 @@ def test_missing_slices_are_counted(missing):
         stack_series(instances(series))
 
 
-def test_every_second_slice_missing_is_a_gap():
-    with pytest.raises(IncompleteSeriesError, match="gap"):
-        stack_series(instances(small_series(SpacingBetweenSlices=5)[::2]))
+@pytest.mark.parametrize("stated", [{}, {"SpacingBetweenSlices": 5}])
+def test_every_second_slice_missing_is_a_gap(stated):
+    with pytest.raises(IncompleteSeriesError, match="gap where 11 slices"):
+        stack_series(instances(small_series(**stated)[::2]))
+
+
+def test_slices_that_were_acquired_apart_are_no_gap():
+    assert stack_series(instances(small_series(SliceThickness=2.5))).step_mm == 5
+
+
+@pytest.mark.parametrize("written", [-2000, 2**16 - 2000])
+def test_padding_counts_as_air(written):
+    series = small_series()
+    for image in series:
+        pixels = image.pixel_array.astype(np.int16)
+        pixels[0, :2] = -2000
+        image.set_pixel_data(pixels, "MONOCHROME2", 16)
+        image.add_new("PixelPaddingValue", "SS" if written < 0 else "US", written)
+    assert stack_series(instances(series)).decode().min() == 2
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("process", ["+e1", "+el", "+ee"])
+def test_jpeg_from_dcmtk_decodes_and_damage_to_it_never_crashes(process, tmp_path):
+    image = flair_series(head().voxels[20:21], head().affine, "JPEG")[0]
+    image.BitsStored, image.HighBit = 12, 11
+    (tmp_path / "plain").write_bytes(encode(image))
+    subprocess.run(["dcmcjpeg", process, "plain", "packed"], cwd=tmp_path, check=True)
+    subprocess.run(["dcmdjpeg", "packed", "unpacked"], cwd=tmp_path, check=True)
+    packed = pydicom.dcmread(tmp_path / "packed")
+    expected = pydicom.dcmread(tmp_path / "unpacked").pixel_array
+    np.testing.assert_allclose(stored_values(packed)[0], expected, atol=process == "+ee")
+
+    (frame,) = generate_frames(packed.PixelData)
+    for place in range(2, 120):
+        packed.PixelData = encapsulate([frame[:place] + b"\0\0" + frame[place:]])
+        with suppress(Exception):  # what matters is that this process lives
+            stored_values(packed)
+
+
+@needs_data
+def test_grayscale_scanner_files_decode_to_an_independent_readers_values():
+    cases = json.loads((DATA / "dicom/cases.json").read_text())
+    gray = [
+        c for c in cases if c["kind"] in ("image", "volume") and "MONO" in str(c["photometric"])
+    ]
+    assert len(gray) > 20
+    for case in gray:
+        values = []
+        for file in (DATA / "dicom" / case["case"]).iterdir():
+            dataset = read_instance(file.read_bytes).dataset()
+            dataset.pop("PixelPaddingValue", None)
+            for index, pixels in enumerate(stored_values(dataset)):
+                rescale = frame_item(dataset, index, "PixelValueTransformationSequence")
+                values.append(apply_rescale(pixels, rescale).mean())
+        assert np.mean(values) == pytest.approx(case["expected"]["pixels"]["mean"], abs=0.6), case[
+            "case"
+        ]
 
 
 def test_repeated_positions_and_uneven_steps_are_declined():
     series = small_series()
     echo = copy.deepcopy(series[4])
     echo.SOPInstanceUID = "1.2.3"
+    assert len(stack_series(instances([*series, echo])).frames) == 24  # only a copy so far
+    echo.PixelData = series[5].PixelData
     with pytest.raises(UnusableSeriesError, match="same position"):
         stack_series(instances([*series, echo]))
     series[7].ImagePositionPatient[2] += 1.5
@@ -79,9 +143,10 @@ def test_rescale_is_per_slice_and_monochrome1_is_inverted():
 
 @pytest.mark.parametrize("syntax", [uid.RLELossless, uid.JPEGLSLossless, uid.JPEG2000Lossless])
 def test_compressed_pixels_decode_exactly_or_are_declined(syntax):
-    voxels = np.random.default_rng(0).integers(0, 4000, (3, 40, 40))
+    voxels = np.random.default_rng(0).integers(-2000, 2000, (3, 40, 40), np.int16)
     series = flair_series(voxels, np.eye(4), "PACKED")
-    for image in series:
+    for image, pixels in zip(series, voxels, strict=True):
+        image.set_pixel_data(pixels, "MONOCHROME2", 12, generate_instance_uid=False)
         image.compress(syntax, generate_instance_uid=False)
     stack = stack_series(instances(series))
     order = [frame.instance.header.InstanceNumber - 1 for frame in stack.frames]

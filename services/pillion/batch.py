@@ -97,7 +97,7 @@ def _analyze(uid: str, instances: Sequence[Instance], worker: WorkerClient) -> p
     try:
         chosen = route(instances)
         analysis = chosen.analysis
-        return pipeline.analyze(pipeline.load(chosen), worker, study_id(uid))
+        return pipeline.analyze(chosen, worker, study_id(uid))
     except Exception as error:  # the other studies still deserve their results
         return pipeline.Output(Result(analysis, Outcome.FAILED, reason=describe(error)), {})
 

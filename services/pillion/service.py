@@ -114,6 +114,7 @@ def _loops(
             loops[Role.LISTENER] = Listener(settings, ledger, store).run
         log.info("listening", address=f"{settings.ae_title}@{settings.host}:{settings.port}")
     if Role.ANALYZER in roles:
+        metrics.OUTCOMES.labels("none", "failed")  # from zero, so that an alert sees the first
         analyzer = Analyzer(ledger, store, worker, settings.longest_wait)
         runner = Runner(Role.ANALYZER, Task.ANALYZE, analyzer, ledger, queue, MAX_ATTEMPTS)
         loops[Role.ANALYZER] = runner.run

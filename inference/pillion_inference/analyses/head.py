@@ -20,8 +20,9 @@ SHAPE_MULTIPLE = (4, 8, 8)
 SURVEY_MM = 4.0
 RIM_MM = 6.0  # kept around the head, in case its mask is too tight
 CORE_DEPTH_MM = 26.0  # deeper than this lies brain, with or without a skull
+MAX_CUT_SECTION = 0.7  # of the largest sagittal section, at the left or right edge of the scan
 # Each is well below its least value among the training heads.
-MIN_DETAIL = 0.012
+MIN_DETAIL = 0.02
 MIN_COHERENCE = 0.5
 MIN_DEPTH_MM = 43.0
 UPRIGHT = np.array([[0.0, 0, 1], [0, 1, 0], [1, 0, 0]])  # up, back and left, as LPS columns
@@ -49,6 +50,9 @@ def find_head(image: Tensor, source: Grid) -> Head:
     core = depth > CORE_DEPTH_MM
     if mask.all() or core.sum() * SURVEY_MM**3 < 50_000 or np.median(coarse[core]) <= 0:
         raise UnusableImageError("the images show nothing of the size and shape of a head")
+    sections = mask.sum(axis=(0, 1))
+    if max(sections[0], sections[-1]) > MAX_CUT_SECTION * sections.max():
+        raise UnusableImageError("one side of the head is cut off, and the model needs both")
     coarse /= (median := float(np.median(coarse[core])))
 
     grid = _cover(survey, mask, _midline_frame(coarse, depth, survey))

@@ -4,7 +4,7 @@ import sys
 import time
 from pathlib import Path
 
-from pydantic import ValidationError
+import yaml
 from rich.progress import Progress
 
 from pillion_inference.models import RECIPE, SHIPPED, Recipe, best_device
@@ -16,7 +16,7 @@ def main(recipe_name: str, data: str, out: str) -> None:
     try:
         recipe = Recipe.read(shipped if shipped.is_file() else Path(recipe_name))
         trainer = Trainer(recipe, Path(data), Path(out), best_device())
-    except (OSError, ValidationError) as error:
+    except (OSError, ValueError, yaml.YAMLError) as error:
         sys.exit(f"Cannot start training: {error}")
     started, losses = time.monotonic(), []
     with Progress() as bar:

@@ -108,8 +108,8 @@ class Augmenter:
             image = image * (1 + scalp * self.random.uniform(-0.6, 0.5))
         if self._chance(0.6):
             image = (image.clamp_min(1e-4).log() * math.exp(self._normal(0.25))).exp()
-        if self._chance(0.25):
-            image = image.lerp(_blur(image, 1), self.random.uniform(-0.7, 0.8))
+        # Mostly sharpening, to undo the warps' blur: without it, real scans come out too small.
+        image = image.lerp(_blur(image, 1), self.random.triangular(-1.1, -0.6, 0.6))
         if self._chance(0.25):
             image = (image + torch.randn_like(image) * self.random.uniform(0, 0.06)).abs()
         return replace(sample, image=image)

@@ -13,9 +13,10 @@ from pillion_inference.automata.multilevel import (
     shift,
 )
 
-# Smoothing keeps the gradient of a patch without tumor from vanishing.
-_dice = DiceLoss(sigmoid=True, smooth_nr=4.0, smooth_dr=4.0, soft_label=True)
+_dice = DiceLoss(sigmoid=True, smooth_nr=4.0, smooth_dr=4.0, soft_label=True, reduction="none")
 CROSS_ENTROPY_WEIGHT = 3.0
+# Dice punishes the least mark on an empty patch so hard that the model learns to miss tumors.
+EMPTY_DICE_WEIGHT = 0.15
 OWN_MISTAKE_SHARE = 0.3
 
 
@@ -47,7 +48,9 @@ def loss(
             logits = automaton.logits(state)
         truth = _crop(targets[index][:, 0], boxes)
         cross_entropy = functional.binary_cross_entropy_with_logits(logits, truth)
-        losses.append(_dice(logits[:, None], truth[:, None]) + CROSS_ENTROPY_WEIGHT * cross_entropy)
+        dice = _dice(logits[:, None], truth[:, None]).flatten()
+        dice = dice * torch.where(truth.flatten(1).sum(dim=1) > 1, 1, EMPTY_DICE_WEIGHT)
+        losses.append(dice.mean() + CROSS_ENTROPY_WEIGHT * cross_entropy)
     return torch.stack(losses).mean()
 
 

@@ -42,6 +42,8 @@ class Trainer:
             name: [_sample(case) for case in read_cases(data / name, "train")]
             for name in recipe.training.data
         }
+        if empty := [name for name, samples in self.train_sets.items() if not samples]:
+            raise ValueError(f"no case of {', '.join(empty)} has the split 'train'")
         self.val_sets = {
             name: [(case, _head(case)) for case in read_cases(data / name, "val")]
             for name in recipe.training.data
@@ -136,6 +138,8 @@ class Trainer:
 
     def _resume(self) -> None:
         checkpoint = torch.load(self.out / CHECKPOINT, self.device)
+        if Recipe.read(self.out / RECIPE).architecture != self.recipe.architecture:
+            raise ValueError(f"{self.out} holds a run of another architecture")
         self.automaton.load_state_dict(checkpoint["weights"])
         for optimizer, state in zip(self.optimizers, checkpoint["optimizers"], strict=True):
             optimizer.load_state_dict(state)

@@ -11,7 +11,7 @@ from pydicom import Dataset
 from pillion.analyzer.routing import Route, unusable
 from pillion.analyzer.worker_client import Declined, Segmentation, WorkerClient
 from pillion.dicom.documents import build_key_image, build_summary
-from pillion.dicom.identity import identity, patient_key, printed_name, read_date
+from pillion.dicom.identity import filing_details, identity, printed_name, read_date
 from pillion.dicom.instances import text
 from pillion.dicom.provenance import Predecessor, Provenance
 from pillion.dicom.segmentation import build_segmentation
@@ -29,20 +29,49 @@ KINDS = ("seg", "report", "key-image", "summary")  # in the order of delivery
 
 
 @dataclass(frozen=True)
-class Inputs:
-    route: Route
-    voxels: NDArray[np.float32] | None
-    digest: str  # changes when, and only when, the result could
-
-
-@dataclass(frozen=True)
 class Output:
     result: Result
     objects: dict[str, Dataset]  # by kind
+    inputs: str = ""  # a digest that changes when, and only when, the result could
+
+
+@dataclass(frozen=True)
+class _Inputs:
+    route: Route
+    voxels: NDArray[np.float32] | None
+    digest: str
+
+
+class UnchangedError(Exception):
+    """The standing result was made from these same inputs."""
+
+
+def analyze(
+    route: Route,
+    worker: WorkerClient,
+    study: str,
+    standing: str | None = None,
+    replaces: Predecessor | None = None,
+) -> Output:
+    """`standing` is the `inputs` of the study's current result, and `replaces` its SR."""
+    for candidate in (route, *route.fallbacks):
+        inputs = _load(candidate)
+        if inputs.digest == standing:
+            raise UnchangedError
+        result, labels = _infer(inputs, worker, study)
+        if result.outcome is not Outcome.DECLINED:
+            break
+
+    source = inputs.route.series[0].header
+    if not (route.analysis and text(source, "StudyInstanceUID") and all(result.series_uids)):
+        return Output(result, {}, inputs.digest)
+    with STAGE_SECONDS.labels("write").time():
+        provenance = Provenance(result, inputs.digest, identity(source), replaces)
+        return Output(result, _objects(provenance, inputs, labels), inputs.digest)
 
 
 @STAGE_SECONDS.labels("decode").time()
-def load(route: Route) -> Inputs:
+def _load(route: Route) -> _Inputs:
     voxels = None
     if route.stack:
         try:
@@ -50,38 +79,28 @@ def load(route: Route) -> Inputs:
         except UnusableSeriesError as error:
             route = replace(route, stack=None, reason=unusable(route.series, error))
     # Values, not bytes: a PACS may send the same image again in another transfer syntax.
-    first = route.series[0]
-    sop_uids = sorted(instance.sop_uid for instance in route.series)
-    facts = (route.analysis, route.reason, first.study_uid, patient_key(first.header), sop_uids)
-    digest = hashlib.sha256(repr((facts, _series_uids(route))).encode())
+    uids = (_series_uids(route), sorted(instance.sop_uid for instance in route.series))
+    facts = (route.analysis, route.reason, filing_details(route.series[0].header), uids)
+    digest = hashlib.sha256(repr(facts).encode())
     if route.stack and voxels is not None:
         digest.update((route.stack.affine.round(3) + 0.0).tobytes())  # adding 0 turns -0 into 0
         digest.update(voxels.data)
-    return Inputs(route, voxels, digest.hexdigest())
+    return _Inputs(route, voxels, digest.hexdigest())
 
 
-def analyze(
-    inputs: Inputs, worker: WorkerClient, study: str, replaces: Predecessor | None = None
-) -> Output:
+def _infer(
+    inputs: _Inputs, worker: WorkerClient, study: str
+) -> tuple[Result, NDArray[np.uint8] | None]:
     route, voxels = inputs.route, inputs.voxels
-    result = Result(route.analysis, Outcome.DECLINED, _series_uids(route), reason=route.reason)
-    labels = None
-    if route.analysis and route.stack and voxels is not None:
-        with STAGE_SECONDS.labels("inference").time():
-            answer = worker.analyze(route.analysis, study, voxels, route.stack.affine)
-        if isinstance(answer, Declined):
-            result = replace(
-                result, model=answer.model, reason=unusable(route.series, answer.reason)
-            )
-        else:
-            result, labels = _interpret(result, answer, route.stack), answer.labels
-
-    source = route.series[0].header
-    if not (route.analysis and text(source, "StudyInstanceUID") and all(result.series_uids)):
-        return Output(result, {})
-    with STAGE_SECONDS.labels("write").time():
-        provenance = Provenance(result, inputs.digest, identity(source), replaces)
-        return Output(result, _objects(provenance, inputs, labels))
+    declined = Result(route.analysis, Outcome.DECLINED, _series_uids(route), reason=route.reason)
+    if route.analysis is None or route.stack is None or voxels is None:
+        return declined, None
+    with STAGE_SECONDS.labels("inference").time():
+        answer = worker.analyze(route.analysis, study, voxels, route.stack.affine)
+    if isinstance(answer, Declined):
+        reason = unusable(route.series, answer.reason)
+        return replace(declined, model=answer.model, reason=reason), None
+    return _interpret(declined, answer, route.stack), answer.labels
 
 
 def encode(dataset: Dataset) -> bytes:
@@ -115,7 +134,7 @@ def _interpret(result: Result, found: Segmentation, stack: Stack) -> Result:
 
 
 def _objects(
-    provenance: Provenance, inputs: Inputs, labels: NDArray[np.uint8] | None
+    provenance: Provenance, inputs: _Inputs, labels: NDArray[np.uint8] | None
 ) -> dict[str, Dataset]:
     result, stack, voxels = provenance.result, inputs.route.stack, inputs.voxels
     evidence = [instance.header for instance in inputs.route.series]
@@ -125,7 +144,7 @@ def _objects(
         picture = draw_slice(voxels, labels, stack.affine, result)
         patient = provenance.identity
         addressee = Addressee(
-            printed_name(patient), patient.PatientID, read_date(patient, "StudyDate")
+            printed_name(patient), text(patient, "PatientID"), read_date(patient, "StudyDate")
         )
         pdf = render_summary(result, picture, addressee, provenance.revision)
         objects["summary"] = build_summary(provenance, pdf)

@@ -37,14 +37,15 @@ class Analyzer:
         if chosen.incomplete and remaining > 0:
             raise NotYetError(chosen.reason or "a better series is incomplete", remaining)
 
-        inputs = pipeline.load(chosen)
         earlier = self.ledger.results(job.study)
-        if earlier and earlier[-1].inputs == inputs.digest:
+        standing = earlier[-1].inputs if earlier else None
+        replaces = self._latest_report(earlier)
+        try:
+            output = pipeline.analyze(chosen, self.worker, job.study, standing, replaces)
+        except pipeline.UnchangedError:
             self.ledger.record(job, [])
             log.info("inputs unchanged; the result stands")
             return
-        try:
-            output = pipeline.analyze(inputs, self.worker, job.study, self._latest_report(earlier))
         except WorkerUnavailableError as error:
             raise NotYetError(str(error), 0) from None
 
@@ -53,7 +54,7 @@ class Analyzer:
             StoredObject(one.SOPInstanceUID, kind, self.store.put(job.study, pipeline.encode(one)))
             for kind, one in output.objects.items()
         ]
-        stored = StoredResult(result.analysis, inputs.digest, as_json(result), objects)
+        stored = StoredResult(result.analysis, output.inputs, as_json(result), objects)
         if self.ledger.record(job, [stored]):
             metrics.OUTCOMES.labels(result.analysis or "none", result.outcome).inc()
             log.info(

@@ -3,16 +3,24 @@
 import re
 from collections import defaultdict
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
+import numpy as np
 from pydicom import Dataset
 
 from pillion.dicom.identity import age_in_years, patient_key
 from pillion.dicom.instances import Instance, frame_item, numbers, text
-from pillion.dicom.volume import IncompleteSeriesError, Stack, UnusableSeriesError, stack_series
+from pillion.dicom.volume import (
+    GapError,
+    IncompleteSeriesError,
+    Stack,
+    UnusableSeriesError,
+    stack_series,
+)
 
 ADULT_YEARS = 18
 MIN_COVERAGE_MM = 90
+WHOLE_HEAD_MM = 115
 MAX_STEP_MM = 10
 MAX_PIXEL_MM = 3
 REASONS_LISTED = 12
@@ -31,7 +39,7 @@ _OTHER_IMAGE_TYPES = re.compile(
 )
 # Sites write the head in many ways and languages, so only known other parts are ruled out.
 _OTHER_BODY_PARTS = re.compile(
-    "SPINE|KNEE|SHOULDER|HIP|ANKLE|FOOT|HAND|WRIST|ELBOW|ARM|LEG|THIGH|EXTREMITY|ABDOMEN|PELVIS"
+    "SPINE|KNEE|SHOULDER|HIP(?!P)|ANKLE|FOOT|HAND|WRIST|ELBOW|ARM|LEG|THIGH|EXTREMITY|ABDOMEN|PELVIS"
     "|CHEST|THORAX|BREAST|HEART|LIVER|KIDNEY|PROSTATE|UTERUS|FETUS|PHANTOM"
 )
 _HUMAN = re.compile(r"homo|human|^$", re.IGNORECASE)
@@ -46,6 +54,8 @@ class Route:
     stack: Stack | None = None
     reason: str | None = None
     incomplete: bool = False  # images that are still on their way could change this route
+    gap: bool = False
+    fallbacks: Sequence["Route"] = ()  # for when the pixels turn out to be unusable
 
 
 def route(instances: Sequence[Instance]) -> Route:
@@ -64,15 +74,16 @@ def route(instances: Sequence[Instance]) -> Route:
             reasons[REASONS_LISTED:] = [f"and {more} more"]
         return Route(None, instances, reason=f"no FLAIR series of a head ({'; '.join(reasons)})")
 
-    candidates.sort(key=_preference)
     if len({patient_key(one.header) for series in candidates for one in series}) > 1:
         # Also seen halfway through a re-send after the patient's details were corrected.
         reason = "the FLAIR images name more than one patient"
         return Route("brain", candidates[0], reason=reason, incomplete=True)
-    routes = [_brain_route(series) for series in candidates]
-    best = next((one for one in routes if one.stack), routes[0])
-    incomplete = any(one.incomplete for one in routes[: routes.index(best) + 1])
-    return Route(best.analysis, best.series, best.stack, best.reason, incomplete)
+    tried = sorted(map(_brain_route, candidates), key=_preference)
+    if not (usable := [one for one in tried if one.stack]):
+        return replace(tried[0], incomplete=any(one.incomplete for one in tried))
+    # A thin slab may well be complete, but a gap in a better series is worth waiting for.
+    better = tried[: tried.index(usable[0])]
+    return replace(usable[0], incomplete=any(one.gap for one in better), fallbacks=usable[1:])
 
 
 def _brain_route(series: Sequence[Instance]) -> Route:
@@ -87,8 +98,8 @@ def _brain_route(series: Sequence[Instance]) -> Route:
         stack = stack_series(series)
         _check_coverage(stack)
     except UnusableSeriesError as error:
-        incomplete = isinstance(error, IncompleteSeriesError)
-        return Route("brain", series, reason=unusable(series, error), incomplete=incomplete)
+        incomplete, gap = isinstance(error, IncompleteSeriesError), isinstance(error, GapError)
+        return Route("brain", series, None, unusable(series, error), incomplete, gap)
     used = {frame.instance.sop_uid: frame.instance for frame in stack.frames}
     return Route("brain", list(used.values()), stack)
 
@@ -98,10 +109,13 @@ def unusable(series: Sequence[Instance], cause: object) -> str:
 
 
 def _check_coverage(stack: Stack) -> None:
-    if (covered := stack.step_mm * len(stack.frames)) < MIN_COVERAGE_MM:
+    # The model compares the two sides, so sagittal slices must reach across both.
+    sagittal = np.abs(stack.affine[:3, 0]).argmax() == 0
+    needed = WHOLE_HEAD_MM if sagittal else MIN_COVERAGE_MM
+    if stack.coverage_mm < needed:
         raise IncompleteSeriesError(
-            f"its {len(stack.frames)} slices cover {covered:.0f} mm, "
-            f"and the model needs at least {MIN_COVERAGE_MM} mm of the head"
+            f"its {len(stack.frames)} slices cover {stack.coverage_mm:.0f} mm, "
+            f"and the model needs at least {needed} mm of the head"
         )
     if stack.step_mm > MAX_STEP_MM:
         raise IncompleteSeriesError(f"its slices are more than {MAX_STEP_MM} mm apart")
@@ -115,7 +129,9 @@ def _why_not_head_flair(header: Dataset) -> str | None:
     if "Rows" not in header:
         return "is not an image"
     part = text(header, "BodyPartExamined").upper()
-    if _OTHER_BODY_PARTS.search(part) and not re.search("HEAD|BRAIN", part):
+    # In a combined exam, every series may carry the body part of the first.
+    head = re.search("HEAD|BRAIN", f"{part} {text(header, 'SeriesDescription').upper()}")
+    if _OTHER_BODY_PARTS.search(part) and not head:
         return "shows another body part"
     scanning = text(header, "ScanningSequence").split()
     echo_planar = "EP" in scanning or text(header, "EchoPlanarPulseSequence") == "YES"
@@ -151,13 +167,13 @@ def _why_not_head_flair(header: Dataset) -> str | None:
     return "has neither the inversion time nor the name of a T2 FLAIR"
 
 
-def _preference(series: Sequence[Instance]) -> tuple[bool, bool, float]:
-    """Acquired before reformatted, plain before contrast, then the latest: repeats are better."""
-    header = series[0].header
-    contrast = text(header, "ContrastBolusAgent") or _CONTRAST_NAME.search(
-        text(header, "SeriesDescription")
-    )
-    return "DERIVED" in text(header, "ImageType"), bool(contrast), -_number(series)
+def _preference(one: Route) -> tuple[bool, bool, bool, int]:
+    """A whole head, acquired before reformatted, plain before contrast, then the latest repeat."""
+    header = one.series[0].header
+    slab = one.stack is not None and one.stack.coverage_mm < WHOLE_HEAD_MM
+    named = _CONTRAST_NAME.search(text(header, "SeriesDescription"))
+    contrast = bool(named or text(header, "ContrastBolusAgent"))
+    return slab, "DERIVED" in text(header, "ImageType"), contrast, -_number(one.series)
 
 
 def _number(series: Sequence[Instance]) -> int:

@@ -101,6 +101,8 @@ def _service(
 
 
 def _save(objects: Sequence[Dataset], folder: Path) -> None:
+    for name in ("SEG.dcm", "SR.dcm", "OT.dcm", "DOC.dcm", "overlay.png", "summary.pdf"):
+        (folder / name).unlink(missing_ok=True)  # from an earlier run
     if not objects:
         console.print("Nothing was sent to the PACS.")
         return

@@ -7,7 +7,7 @@ from datetime import date, time
 from pydicom import Dataset
 from pydicom.valuerep import TM
 
-from pillion.dicom.instances import text
+from pillion.dicom.instances import text, values
 
 _REQUIRED = ("PatientName", "PatientID", "AccessionNumber", "StudyID", "ReferringPhysicianName")
 _OPTIONAL = (
@@ -30,8 +30,8 @@ def identity(source: Dataset) -> Dataset:
     own.SpecificCharacterSet = "ISO_IR 192"  # UTF-8 holds any name
     own.StudyInstanceUID = text(source, "StudyInstanceUID")
     for keyword in _REQUIRED + _OPTIONAL:
-        if (value := text(source, keyword)) or keyword in _REQUIRED:
-            setattr(own, keyword, value)
+        if text(source, keyword) or keyword in _REQUIRED:
+            setattr(own, keyword, "\\".join(map(str, values(source, keyword))))
     for keyword in _SEQUENCES:
         if items := source.get(keyword):
             for item in items:
@@ -46,9 +46,25 @@ def identity(source: Dataset) -> Dataset:
     return own
 
 
-def patient_key(source: Dataset) -> tuple[str, str]:
-    """Equal for the same patient, however a system pads or cases the name."""
-    return text(source, "PatientID"), text(source, "PatientName").rstrip("^= ").casefold()
+def patient_key(source: Dataset) -> str:
+    """Equal for the same patient, however a system spells the name."""
+    return text(source, "PatientID") or _plain_name(source)
+
+
+def filing_details(source: Dataset) -> list[str]:
+    """What a PACS files a result under. When any of it is corrected, the result must follow."""
+    keywords = (
+        "StudyInstanceUID",
+        "PatientID",
+        "PatientBirthDate",
+        "PatientSex",
+        "AccessionNumber",
+    )
+    return [_plain_name(source), *(text(source, keyword) for keyword in keywords)]
+
+
+def _plain_name(source: Dataset) -> str:
+    return text(source, "PatientName").rstrip("^= ").casefold()
 
 
 def printed_name(source: Dataset) -> str:
@@ -61,7 +77,11 @@ def age_in_years(source: Dataset) -> float | None:
     stated = re.fullmatch(r"0*([1-9]\d*)([DWMY]?)", text(source, "PatientAge").upper())
     if stated:
         return int(stated[1]) / _UNITS_IN_A_YEAR[stated[2] or "Y"]
-    born, scanned = read_date(source, "PatientBirthDate"), read_date(source, "StudyDate")
+    born = read_date(source, "PatientBirthDate")
+    days = (
+        read_date(source, f"{event}Date") for event in ("Study", "Series", "Acquisition", "Content")
+    )
+    scanned = next(filter(None, days), None)
     if born and scanned and born < scanned:
         return scanned.year - born.year - ((scanned.month, scanned.day) < (born.month, born.day))
     return None

@@ -24,7 +24,7 @@ class InvalidInstanceError(SafeError):
     """Not a usable DICOM object. The message fits an Error Comment and quotes no value."""
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, eq=False)
 class Instance:
     header: Dataset  # everything but the pixels
     read: Callable[[], bytes]
@@ -58,17 +58,21 @@ def read_instance(read: Callable[[], bytes]) -> Instance:
 
 
 def text(dataset: Dataset, keyword: str) -> str:
-    """An attribute's values, joined by spaces; empty if it is absent or unreadable."""
-    return " ".join(str(value) for value in _values(dataset, keyword)).strip()
+    """An attribute's values, joined by spaces."""
+    return " ".join(str(value) for value in values(dataset, keyword)).strip()
 
 
 def numbers(dataset: Dataset, keyword: str) -> list[float]:
     """An attribute's values; none if it is absent or any of them is not a finite number."""
     try:
-        values = [float(value) for value in _values(dataset, keyword)]
+        found = [float(value) for value in values(dataset, keyword)]
     except (TypeError, ValueError):
         return []
-    return values if all(map(math.isfinite, values)) else []
+    return found if all(map(math.isfinite, found)) else []
+
+
+def frame_count(header: Dataset) -> int:
+    return int(max([1, *numbers(header, "NumberOfFrames")]))
 
 
 def frame_item(header: Dataset, frame: int, sequence: str) -> Dataset:
@@ -81,7 +85,8 @@ def frame_item(header: Dataset, frame: int, sequence: str) -> Dataset:
     return header
 
 
-def _values(dataset: Dataset, keyword: str) -> list[Any]:
+def values(dataset: Dataset, keyword: str) -> list[Any]:
+    """An attribute's values; none if it is absent or unreadable."""
     try:
         value = dataset.get(keyword)
     except Exception:  # values are decoded on first use, and a bad one spoils only itself

@@ -3,14 +3,15 @@
 from collections import defaultdict
 from collections.abc import Sequence
 from dataclasses import dataclass
+from functools import lru_cache
 
 import numpy as np
 from numpy.typing import NDArray
 from pydicom import Dataset
 from pydicom.datadict import dictionary_description
-from pydicom.pixels.utils import pixel_array
 
-from pillion.dicom.instances import Instance, frame_item, numbers, text
+from pillion.dicom.instances import Instance, frame_count, frame_item, numbers, text
+from pillion.dicom.pixels import stored_values
 from pillion.logs import SafeError
 
 MAX_VOXELS = 2**28
@@ -28,6 +29,10 @@ class UnusableSeriesError(SafeError):
 
 class IncompleteSeriesError(UnusableSeriesError):
     """More images could still make it usable."""
+
+
+class GapError(IncompleteSeriesError):
+    """Slices are missing between others."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -69,6 +74,10 @@ class Stack:
     def step_mm(self) -> float:
         return abs(float(self.affine[:3, 0] @ _normal(self.frames[0])))
 
+    @property
+    def coverage_mm(self) -> float:
+        return self.step_mm * len(self.frames)
+
     def decode(self) -> NDArray[np.float32]:
         """The rescaled values, with bright as high, as (slice, row, column)."""
         voxels = np.empty((len(self.frames), *self.frames[0].shape), np.float32)
@@ -76,7 +85,7 @@ class Stack:
         for number, frame in enumerate(self.frames):
             slices[frame.instance.sop_uid].append(number)
         for same_instance in slices.values():
-            pixels = _pixels(self.frames[same_instance[0]])
+            pixels = _pixels(self.frames[same_instance[0]].instance)
             for number in same_instance:
                 frame = self.frames[number]
                 rescale = frame.item("PixelValueTransformationSequence")
@@ -92,8 +101,6 @@ def stack_series(series: Sequence[Instance]) -> Stack:
     """The largest set of frames on one grid, so that a stray localizer does no harm."""
     frames = _largest_grid(series)
     first = frames[0]
-    if len(frames) < 2:
-        raise IncompleteSeriesError("it has only one slice")
     if len(frames) * first.shape[0] * first.shape[1] > MAX_VOXELS:
         raise UnusableSeriesError(f"it has more than {MAX_VOXELS:,} voxels")
     for keyword in ("StudyInstanceUID", "SeriesInstanceUID", "FrameOfReferenceUID"):
@@ -103,9 +110,11 @@ def stack_series(series: Sequence[Instance]) -> Stack:
             raise UnusableSeriesError(f"its {name} is missing or differs between slices")
 
     normal = _normal(first)
-    frames.sort(key=lambda frame: float(frame.position @ normal))
+    frames = _without_copies(sorted(frames, key=lambda frame: float(frame.position @ normal)))
+    if len(frames) < 2:
+        raise IncompleteSeriesError("it has only one slice")
     positions = np.array([frame.position for frame in frames])
-    _check_steps(np.diff(positions @ normal), first)
+    _check_steps(np.diff(positions @ normal), frames)
     step = (positions[-1] - positions[0]) / (len(frames) - 1)
     astray = positions - positions[0] - np.outer(np.arange(len(frames)), step)
     if np.linalg.norm(astray, axis=1).max() > STEP_TOLERANCE * np.linalg.norm(step):
@@ -119,7 +128,7 @@ def stack_series(series: Sequence[Instance]) -> Stack:
 
 
 def _largest_grid(series: Sequence[Instance]) -> list[Frame]:
-    counts = [int((numbers(one.header, "NumberOfFrames") or [1])[0]) or 1 for one in series]
+    counts = [frame_count(one.header) for one in series]
     if sum(counts) > MAX_SLICES:
         raise UnusableSeriesError(f"it has more than {MAX_SLICES:,} slices")
     grids: list[list[Frame]] = []
@@ -163,29 +172,44 @@ def _frame(instance: Instance, index: int) -> Frame:
     return Frame(instance, index, position, orientation, spacing)
 
 
-def _check_steps(steps: Vector, first: Frame) -> None:
-    if steps.min() < SAME_POSITION_MM:
-        raise UnusableSeriesError("it has several images at the same position")
+def _without_copies(frames: Sequence[Frame]) -> list[Frame]:
+    """Drop slices that came twice under different UIDs. Other echoes or times are an error."""
+    pixels, normal = lru_cache(2)(_pixels), _normal(frames[0])
+    kept = [frames[0]]
+    for frame in frames[1:]:
+        last = kept[-1]
+        if (frame.position - last.position) @ normal >= SAME_POSITION_MM:
+            kept.append(frame)
+        elif not np.array_equal(
+            pixels(last.instance)[last.index], pixels(frame.instance)[frame.index]
+        ):
+            raise UnusableSeriesError("it has different images at the same position")
+    return kept
+
+
+def _check_steps(steps: Vector, frames: Sequence[Frame]) -> None:
     usual = float(np.quantile(steps, 0.25, method="lower"))
     # With every second slice missing, as halfway through an interleaved send, no step stands out.
-    measures = first.item("PixelMeasuresSequence")
-    if stated := numbers(measures, "SpacingBetweenSlices"):
-        stated_step = max([abs(stated[0]), *numbers(measures, "SliceThickness")])
-        if stated_step and abs(usual / stated_step - 2) < 0.02:
-            usual = stated_step
+    measures = frames[0].item("PixelMeasuresSequence")
+    thickness = max([0, *numbers(measures, "SliceThickness")])
+    stated = max([0, *map(abs, numbers(measures, "SpacingBetweenSlices"))])
+    counted = [n for frame in frames for n in numbers(frame.instance.header, "InstanceNumber")]
+    skipping = set(np.abs(np.diff(counted))) == {2} or abs(usual - 2 * stated) < 0.02 * stated
+    if skipping and usual > 1.95 * thickness and abs(usual - stated) > 0.02 * usual:
+        usual /= 2
     if missing := int(np.maximum(np.round(steps / usual) - 1, 0).sum()):
         slices = "1 slice is" if missing == 1 else f"{missing} slices are"
-        raise IncompleteSeriesError(f"it has a gap where {slices} missing")
+        raise GapError(f"it has a gap where {slices} missing")
 
 
 def _normal(frame: Frame) -> Vector:
     return np.cross(frame.orientation[:3], frame.orientation[3:])
 
 
-def _pixels(frame: Frame) -> NDArray[np.generic]:
-    dataset = frame.instance.dataset()
+def _pixels(instance: Instance) -> NDArray[np.generic]:
+    dataset = instance.dataset()
     try:
-        return pixel_array(dataset).reshape(-1, *frame.shape)
+        return stored_values(dataset)
     except MemoryError:
         raise
     except Exception:  # each decoder has its own errors

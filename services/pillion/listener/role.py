@@ -5,8 +5,8 @@ import threading
 import time
 
 import structlog
-from pydicom import Dataset, uid
-from pynetdicom import AllStoragePresentationContexts, evt
+from pydicom import Dataset
+from pynetdicom import evt
 from pynetdicom.association import Association
 from pynetdicom.sop_class import Verification  # type: ignore[attr-defined]
 
@@ -14,6 +14,7 @@ from pillion import metrics
 from pillion.config import Settings
 from pillion.dicom.instances import Instance, InvalidInstanceError, read_instance
 from pillion.dicom_network import application_entity, no_delay
+from pillion.listener.contexts import supported_contexts
 from pillion.logs import describe, study_id
 from pillion.state.ledger import Ledger
 from pillion.state.store import Store
@@ -23,26 +24,6 @@ HOLD_SECONDS = 3.0  # renewed while the sender is connected, so a crash leaves n
 DRAIN_SECONDS = 10.0
 SUCCESS, OUT_OF_RESOURCES, CANNOT_UNDERSTAND = 0x0000, 0xA700, 0xC000
 UNKNOWN_CALLER = (0x01, 0x01, 0x03)  # permanent, by the service user: calling AE not recognized
-
-# The first that a sender offers wins, so a sender is never asked to compress lossily.
-TRANSFER_SYNTAXES = [
-    uid.ExplicitVRLittleEndian,
-    uid.ImplicitVRLittleEndian,
-    uid.DeflatedExplicitVRLittleEndian,
-    uid.ExplicitVRBigEndian,
-    uid.JPEGLosslessSV1,
-    uid.JPEGLossless,
-    uid.JPEGLSLossless,
-    uid.JPEG2000Lossless,
-    uid.HTJ2KLossless,
-    uid.HTJ2KLosslessRPCL,
-    uid.RLELossless,
-    uid.JPEGLSNearLossless,
-    uid.JPEG2000,
-    uid.HTJ2K,
-    uid.JPEGExtended12Bit,
-    uid.JPEGBaseline8Bit,
-]
 
 log = structlog.get_logger(role="listener")
 
@@ -55,8 +36,6 @@ class Listener:
         entity = application_entity(settings.ae_title)
         entity.maximum_associations = MAX_ASSOCIATIONS
         entity.add_supported_context(Verification)
-        for context in AllStoragePresentationContexts:
-            entity.add_supported_context(str(context.abstract_syntax), list(TRANSFER_SYNTAXES))
         server = entity.start_server(
             (str(settings.host), settings.port),
             block=False,
@@ -95,6 +74,9 @@ class Listener:
             event.assoc.acse.send_reject(*UNKNOWN_CALLER)
             self._on_rejected(event, "not an allowed sender")
             event.assoc.kill()
+        else:
+            requested = caller.primitive.presentation_context_definition_list
+            event.assoc.acceptor.supported_contexts = supported_contexts(requested)
 
     def _on_accepted(self, event: evt.Event) -> None:
         metrics.ASSOCIATIONS.labels("accepted").inc()

@@ -1,6 +1,7 @@
 """Sends a study's stored objects. Only an explicit refusal ends the attempts."""
 
 import time
+from collections.abc import Sequence
 from dataclasses import dataclass
 from io import BytesIO
 
@@ -55,19 +56,35 @@ class Sender:
         self.ledger.finish_delivery(job)
 
     def _send_all(self, pending: list[StoredObject]) -> list[Delivery]:
-        datasets = [pydicom.dcmread(BytesIO(self.store.get(one.key))) for one in pending]
+        todo = [(one, pydicom.dcmread(BytesIO(self.store.get(one.key)))) for one in pending]
+        deliveries = []
+        # An object that makes the PACS hang up must not hold back the ones behind it.
+        while todo:
+            association = self._associate(todo)
+            try:
+                deliveries.append(self._send(association, *todo.pop(0)))
+                while (
+                    todo and association.is_established and deliveries[-1] is not Delivery.PENDING
+                ):
+                    deliveries.append(self._send(association, *todo.pop(0)))
+            finally:
+                association.release()
+        return deliveries
+
+    def _associate(self, todo: Sequence[tuple[StoredObject, Dataset]]) -> Association:
+        classes = {dataset.SOPClassUID for _, dataset in todo}
         entity = application_entity(self.ae_title)
         entity.connection_timeout = CONNECT_SECONDS
         syntaxes: list[str] = [ExplicitVRLittleEndian, ImplicitVRLittleEndian]
         association = entity.associate(
             self.pacs.host,
             self.pacs.port,
-            [build_context(sop_class, syntaxes) for sop_class in {d.SOPClassUID for d in datasets}],
+            [build_context(sop_class, syntaxes) for sop_class in classes],
             self.pacs.ae_title,
             evt_handlers=[(evt.EVT_CONN_OPEN, no_delay)],
         )
         if not association.is_established and not association.rejected_contexts:
-            for stored in pending:
+            for stored, _ in todo:
                 metrics.DELIVERIES.labels(stored.kind, Delivery.PENDING).inc()
             if association.is_rejected:
                 raise DeliveryError(
@@ -75,10 +92,7 @@ class Sender:
                     f"and does it know {self.ae_title}?"
                 )
             raise DeliveryError(f"no answer from the PACS at {self.pacs.host}:{self.pacs.port}")
-        try:
-            return [self._send(association, *pair) for pair in zip(pending, datasets, strict=True)]
-        finally:
-            association.release()
+        return association
 
     def _send(self, association: Association, stored: StoredObject, dataset: Dataset) -> Delivery:
         refused = {context.abstract_syntax for context in association.rejected_contexts}

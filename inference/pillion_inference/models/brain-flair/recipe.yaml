@@ -8,10 +8,10 @@ architecture:
     - {stride: [1, 1, 1], steps: 6, channels: 24, hidden: 64, patch: [12, 32, 32]}
 training:
   data: {brain-lgg: 0.55, brain-brats: 0.35, brain-normal: 0.1}
-  steps: 19000
-  batch: 2
-  learning_rate: 0.005
-  validate_every: 1000
+  steps: 10000
+  batch: 4
+  learning_rate: 0.003
+  validate_every: 500
 decision:
   runs: 8
   threshold: 0.5
