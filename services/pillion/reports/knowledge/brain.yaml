@@ -3,7 +3,7 @@ label: FLAIR abnormality
 body_part: BRAIN
 anatomy: ["12738006", SCT, Brain]
 finding: ["52988006", SCT, Lesion]
-procedure: ["24590-2", LN, Brain MRI]
+procedure: ["25056-3", LN, MRI unspecified body region]
 
 report:
   sides: {left: left side, right: right side, bilateral: both sides of the midline}
