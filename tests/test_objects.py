@@ -34,7 +34,7 @@ class GivenOutline:
     def analyze(self, analysis, study, image, affine):
         labels = np.where(image <= self.lesions, image, 0).astype(np.uint8)
         lesions = [Lesion(score=0.9, left_share=n % 2) for n in range(1, self.lesions + 1)]
-        return Segmentation("given@0", labels, lesions, 0.9, self.reliable)
+        return Segmentation("given@0", labels, lesions, 0.9, None if self.reliable else "unsure")
 
 
 def marked_volume():

@@ -21,6 +21,10 @@ class Grid:
     def spacing(self) -> NDArray[np.float64]:
         return np.asarray(np.linalg.norm(self.affine[:3, :3], axis=0))
 
+    @property
+    def voxel_ml(self) -> float:
+        return abs(float(np.linalg.det(self.affine))) / 1000
+
     def crop(self, box: Sequence[slice]) -> "Grid":
         shape = tuple(side.stop - side.start for side in box)
         return Grid(shape, self.affine @ scaling([1, 1, 1], [side.start for side in box]))

@@ -76,7 +76,7 @@ class Worker(worker_pb2_grpc.WorkerServiceServicer):
             labels=arrays.header(found.labels),
             lesions=[worker_pb2.Lesion(**vars(lesion)) for lesion in found.lesions],
             quality=found.quality,
-            reliable=found.reliable,
+            doubt=found.doubt,
         )
         yield AnalyzeResponse(answer=Answer(model=model.name, segmentation=segmentation))
         yield from (AnalyzeResponse(chunk=chunk) for chunk in arrays.chunks(found.labels))

@@ -53,16 +53,16 @@ class Answer(_message.Message):
     def __init__(self, model: _Optional[str] = ..., segmentation: _Optional[_Union[Segmentation, _Mapping]] = ..., declined: _Optional[str] = ...) -> None: ...
 
 class Segmentation(_message.Message):
-    __slots__ = ("labels", "lesions", "quality", "reliable")
+    __slots__ = ("labels", "lesions", "quality", "doubt")
     LABELS_FIELD_NUMBER: _ClassVar[int]
     LESIONS_FIELD_NUMBER: _ClassVar[int]
     QUALITY_FIELD_NUMBER: _ClassVar[int]
-    RELIABLE_FIELD_NUMBER: _ClassVar[int]
+    DOUBT_FIELD_NUMBER: _ClassVar[int]
     labels: ArrayHeader
     lesions: _containers.RepeatedCompositeFieldContainer[Lesion]
     quality: float
-    reliable: bool
-    def __init__(self, labels: _Optional[_Union[ArrayHeader, _Mapping]] = ..., lesions: _Optional[_Iterable[_Union[Lesion, _Mapping]]] = ..., quality: _Optional[float] = ..., reliable: _Optional[bool] = ...) -> None: ...
+    doubt: str
+    def __init__(self, labels: _Optional[_Union[ArrayHeader, _Mapping]] = ..., lesions: _Optional[_Iterable[_Union[Lesion, _Mapping]]] = ..., quality: _Optional[float] = ..., doubt: _Optional[str] = ...) -> None: ...
 
 class Lesion(_message.Message):
     __slots__ = ("score", "left_share")

@@ -21,4 +21,4 @@ class Segmentation:
     labels: NDArray[np.uint8]  # on the source grid; lesion n has the value n, largest first
     lesions: list[Lesion]
     quality: float | None  # agreement between runs; it means nothing for an empty mask
-    reliable: bool
+    doubt: str | None  # why it should not be trusted

@@ -12,7 +12,6 @@ from pillion_inference.automata.multilevel import bounding_box
 from pillion_inference.models import Decision, Model
 from pillion_inference.resampling import Grid, resample, transform
 
-MAX_LESIONS = 20
 TOUCHING = np.ones((3, 3, 3))
 
 
@@ -34,35 +33,46 @@ def ensemble(model: Model, head: Head) -> Tensor:
 
 
 def decide(runs: Tensor, head: Head, source: Grid, decision: Decision) -> Segmentation:
-    labels = np.zeros(source.shape, np.uint8)
     mean = runs.mean(dim=0)
-    if not (mean > decision.threshold).any():
-        return Segmentation(labels, [], quality=None, reliable=True)
+    labels, lesions = _lesions(mean, head.grid, source, decision)
+    quality = doubt = None
+    if lesions:
+        marked = runs[:, mean > 0.1]
+        nqm = float(marked.std(dim=0).sum() / marked.mean(dim=0).sum())
+        quality = max(0.0, 1 - nqm)
+        if quality < decision.min_quality:
+            doubt = "repeated runs of the model disagreed"
+        elif len(lesions) > decision.max_lesions:
+            doubt = f"the model marked more than {decision.max_lesions} areas"
+        elif np.count_nonzero(labels) * source.voxel_ml > decision.max_volume_ml:
+            doubt = "the model marked an implausibly large part of the head"
+    # Calling a missed tumor "nothing found" is the worst error, so a near miss is not called that.
+    elif (mean > decision.threshold / 2).sum() * head.grid.voxel_ml > decision.max_unmarked_ml:
+        doubt = "the model saw a possible abnormality that it could not outline"
+    return Segmentation(labels, lesions, quality, doubt)
 
-    box = _source_box(head.grid.crop(bounding_box(mean > decision.threshold)), source)
+
+def _lesions(
+    mean: Tensor, grid: Grid, source: Grid, decision: Decision
+) -> tuple[NDArray[np.uint8], list[Lesion]]:
+    """The parts of the outline that are large and sure enough, on the source's grid."""
+    labels = np.zeros(source.shape, np.uint8)
+    if not (mean > decision.threshold).any():
+        return labels, []
+    box = _source_box(grid.crop(bounding_box(mean > decision.threshold)), source)
     region = source.crop(box)
-    probability = resample(mean, head.grid, region).numpy()
+    probability = resample(mean, grid, region).numpy()
     parts, _ = ndimage.label(probability > decision.threshold, TOUCHING)
     sizes = np.bincount(parts.ravel())
-    millilitres = sizes * abs(np.linalg.det(source.affine)) / 1000
     scores = np.bincount(parts.ravel(), probability.ravel()) / np.maximum(sizes, 1)
-    kept = [
-        part
-        for part in np.argsort(-sizes[1:], kind="stable") + 1
-        if millilitres[part] >= decision.min_volume_ml and scores[part] >= decision.min_score
-    ]
-    if not kept:
-        return Segmentation(labels, [], quality=None, reliable=True)
-
+    keep = (sizes * source.voxel_ml >= decision.min_volume_ml) & (scores >= decision.min_score)
+    largest_first = [part for part in np.argsort(-sizes, kind="stable") if part and keep[part]]
     lesions = []
-    for number, part in enumerate(kept[:MAX_LESIONS], start=1):
+    for number, part in enumerate(largest_first[: decision.max_lesions + 1], start=1):
         mask = parts == part
         labels[box][mask] = number
-        lesions.append(Lesion(float(scores[part]), _left_share(mask, region, head.grid)))
-    marked = runs[:, mean > 0.1]
-    quality = max(0.0, 1 - float(marked.std(dim=0).sum() / marked.mean(dim=0).sum()))  # 1 - NQM
-    reliable = quality >= decision.min_quality and len(kept) <= MAX_LESIONS
-    return Segmentation(labels, lesions, quality, reliable)
+        lesions.append(Lesion(float(scores[part]), _left_share(mask, region, grid)))
+    return labels, lesions
 
 
 def _source_box(region: Grid, source: Grid) -> tuple[slice, ...]:

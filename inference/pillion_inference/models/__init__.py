@@ -3,12 +3,12 @@
 import hashlib
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Self
+from typing import Annotated, Self
 
 import safetensors.torch
 import torch
 import yaml
-from pydantic import BaseModel, ConfigDict
+from pydantic import BaseModel, ConfigDict, Field
 
 from pillion_inference.automata.multilevel import Architecture, MultiLevelAutomaton
 
@@ -37,7 +37,11 @@ class Decision(BaseModel):
     threshold: float
     min_volume_ml: float
     min_score: float  # a lesion's mean probability
+    # Past any of these the result is unreliable.
     min_quality: float
+    max_lesions: Annotated[int, Field(lt=255)]
+    max_volume_ml: float
+    max_unmarked_ml: float  # above half the threshold, when no lesion is kept
 
 
 class Recipe(BaseModel):

@@ -126,6 +126,11 @@ class Trainer:
             self.best = score
             safetensors.torch.save_file(weights, self.out / WEIGHTS)
             (self.out / RECIPE).write_text(yaml.safe_dump(self.recipe.model_dump(mode="json")))
+        elif self.step == self.recipe.training.steps:
+            # Val is small, so its best is partly luck; the last weights fit `train` too well.
+            best = safetensors.torch.load((self.out / WEIGHTS).read_bytes())
+            mean = {name: (best[name] + weights[name].cpu()) / 2 for name in best}
+            safetensors.torch.save_file(mean, self.out / WEIGHTS)
         checkpoint = {
             "weights": weights,
             "optimizers": [optimizer.state_dict() for optimizer in self.optimizers],

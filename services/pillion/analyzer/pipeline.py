@@ -115,9 +115,8 @@ def _series_uids(route: Route) -> tuple[str, ...]:
 
 def _interpret(result: Result, found: Segmentation, stack: Stack) -> Result:
     result = replace(result, model=found.model, quality=found.quality)
-    if not found.reliable:
-        reason = "repeated runs of the model disagreed, or it marked too many areas"
-        return replace(result, outcome=Outcome.UNRELIABLE, reason=reason)
+    if found.doubt:
+        return replace(result, outcome=Outcome.UNRELIABLE, reason=found.doubt)
     findings = tuple(
         measure(
             found.labels == number,

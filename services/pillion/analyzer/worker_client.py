@@ -41,7 +41,7 @@ class Segmentation:
     labels: NDArray[np.uint8]
     lesions: Sequence[Lesion]
     quality: float | None
-    reliable: bool
+    doubt: str | None
 
 
 class WorkerClient:
@@ -85,7 +85,7 @@ class WorkerClient:
         found = answer.segmentation
         labels = arrays.assemble(found.labels, (response.chunk for response in rest))
         quality = round(found.quality, 3) if found.HasField("quality") else None
-        return Segmentation(answer.model, labels, found.lesions, quality, found.reliable)
+        return Segmentation(answer.model, labels, found.lesions, quality, found.doubt or None)
 
     def close(self) -> None:
         self._channel.close()

@@ -14,7 +14,10 @@ training:
   validate_every: 500
 decision:
   runs: 8
-  threshold: 0.5
+  threshold: 0.45
   min_volume_ml: 1.0
   min_score: 0.6
-  min_quality: 0.5
+  min_quality: 0.4
+  max_lesions: 20
+  max_volume_ml: 500
+  max_unmarked_ml: 5
