@@ -115,7 +115,7 @@ def test_installed_from_a_wheel_and_from_git_it_runs_the_main_job(tmp_path):
     run(sys.executable, "-m", "build", "--quiet", "--wheel", "--outdir", tmp_path, CHECKOUT)
     run(sys.executable, "-m", "venv", "venv")
     pip, executable = tmp_path / "venv/bin/pip", tmp_path / "venv/bin/pillion"
-    for source in (next(tmp_path.glob("*.whl")).as_uri(), f"git+{CHECKOUT.as_uri()}"):
+    for source in (next(tmp_path.glob("*.whl")).as_uri(), f"git+file://localhost{CHECKOUT}"):
         constraints = ["--constraint", CHECKOUT / "constraints.txt"]
         run(
             pip,
