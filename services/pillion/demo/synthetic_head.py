@@ -11,7 +11,7 @@ from pillion.demo.series import flair_series
 
 SHAPE = (36, 232, 200)
 SPACING_MM = (4.0, 1.0, 1.0)
-WHITE_MATTER, GRAY_MATTER, FLUID, BONE, SCALP, LESION = 300, 375, 45, 25, 520, 640
+WHITE_MATTER, GRAY_MATTER, FLUID, BONE, SCALP, LESION = 300, 355, 45, 25, 520, 540
 
 Field = NDArray[np.float32]
 
@@ -49,6 +49,8 @@ def synthetic_head(*, with_lesion: bool = True) -> SyntheticHead:
 
     depth = (1 - ball((-8, 0, 0), (78, 98, 76), left / (1 + back / 1100))) * 80
     folds = np.abs(noise(4)) + np.clip(depth - 18 - 3 * noise(8), 0, None) / 22
+    # Mirrored, as real cortex nearly is: a clump of gray matter on one side looks like a lesion.
+    folds = np.where(left > 0, folds, folds[:, :, ::-1])
     folds = np.minimum(folds, np.abs(left + 0.3 * noise(10)) / 6 + (np.abs(back) < 38) * (up < 25))
     image = np.select([folds < 0.1, folds < 0.62], [FLUID * 3, GRAY_MATTER], WHITE_MATTER)
     image = image * (1 + 0.015 * noise(3))
@@ -56,7 +58,7 @@ def synthetic_head(*, with_lesion: bool = True) -> SyntheticHead:
     image[ball((2, 4, 0), (13, 40, 5.5), horns) < 1] = FLUID
 
     reach = ball((10, -24, 35), (21, 26, 19)) + 0.07 * noise(5)
-    share = np.clip((1 - reach) / 0.16 + 0.5, 0, 1) * (depth > 15) * with_lesion
+    share = np.clip((1 - reach) / 0.05 + 0.5, 0, 1) * (depth > 15) * with_lesion
     image += share * (LESION * (1 + 0.05 * noise(3)) - image)
     image = np.select([depth < 0, depth < 5.5, depth < 12.5], [0, SCALP, BONE], image)
     image = ndimage.gaussian_filter(image, (0.3, 0.9, 0.9))
