@@ -53,9 +53,6 @@ def build_report(
         sr.CodeContentItem(codes.DCM.ProcedureReported, procedure, "HAS CONCEPT MOD"),
     ]
     if groups := [_group(provenance, finding, frames) for finding in result.findings]:
-        content.append(
-            _image_library([frames[n] for n in sorted({f.slice for f in result.findings})])
-        )
         content.append(_container(codes.DCM.ImagingMeasurements, groups))
     texts = [
         sr.TextContentItem(_SECTIONS.get(heading, codes.DCM.Comment), text, _CONTAINS)
@@ -79,7 +76,12 @@ def build_report(
 
 def _group(provenance: Provenance, finding: Finding, frames: Sequence[Frame]) -> sr.ContentItem:
     knowledge = knowledge_of(provenance.result)
-    source = sr.SourceImageForRegion(*_reference(frames[finding.slice]))
+    frame = frames[finding.slice]
+    source = sr.SourceImageForRegion(
+        frame.instance.header.SOPClassUID,
+        frame.instance.sop_uid,
+        [frame.number] if frame.number else None,
+    )
 
     def length(name: Code, axis: Axis) -> sr.Measurement:
         # DICOM counts column then row, from the corner of the first pixel.
@@ -102,20 +104,6 @@ def _group(provenance: Provenance, finding: Finding, frames: Sequence[Frame]) ->
         ],
     )
     return cast(sr.ContentItem, group[0])
-
-
-def _image_library(frames: Sequence[Frame]) -> sr.ContentItem:
-    """The measured images. Optional in the standard, but older releases of OHIF need it."""
-    images = [
-        sr.ImageContentItem(codes.SCT.Source, *_reference(frame), relationship_type=_CONTAINS)
-        for frame in frames
-    ]
-    return _container(codes.DCM.ImageLibrary, [_container(codes.DCM.ImageLibraryGroup, images)])
-
-
-def _reference(frame: Frame) -> tuple[str, str, list[int] | None]:
-    instance = frame.instance
-    return instance.header.SOPClassUID, instance.sop_uid, [frame.number] if frame.number else None
 
 
 def _container(name: Code, items: Sequence[sr.ContentItem]) -> sr.ContentItem:
