@@ -29,6 +29,8 @@ def open_study(orthanc):
             page.add_init_script("""localStorage.setItem('shownTours', '["basicViewerTour"]')""")
             page.goto(f"{base}/viewer?StudyInstanceUIDs={series[0].StudyInstanceUID}")
             page.wait_for_selector("canvas.cornerstone-canvas")
+            page.get_by_text("W:").first.wait_for()  # the first image is drawn
+            page.wait_for_load_state("networkidle")
             return page
 
         yield open_
@@ -47,7 +49,7 @@ def orange_columns(page):
     return columns / len(red)
 
 
-def test_overlay_and_measurements_show_on_the_patients_left(open_study, head_output):
+def test_the_overlay_shows_on_the_patients_left(open_study, head_output):
     (finding,) = head_output.result.findings
     page = open_study(head().series(), head_output)
 
@@ -62,8 +64,19 @@ def test_overlay_and_measurements_show_on_the_patients_left(open_study, head_out
     if screenshot := os.environ.get("OHIF_SCREENSHOT"):
         page.screenshot(path=screenshot)
 
+
+def test_the_measurements_show_on_the_patients_left(open_study, head_output):
+    (finding,) = head_output.result.findings
+    page = open_study(head().series(), head_output)
+
     open_series(page, head_output.objects["report"])
     label = page.locator("svg.svg-layer text").filter(has_text=f"{finding.long_axis.length_mm:.0f}")
+    # OHIF often leaves an SR's lines undrawn until something makes it paint again.
+    for attempt in range(1, 21):
+        page.set_viewport_size({"width": 1400 + 10 * attempt, "height": 850})
+        page.wait_for_timeout(1000)
+        if label.count():
+            break
     expect(label.first).to_be_visible()
     viewport = page.locator("canvas.cornerstone-canvas").first.bounding_box()
     lines = page.locator("svg.svg-layer line, svg.svg-layer polyline").all()
