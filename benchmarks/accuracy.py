@@ -1,47 +1,77 @@
-"""Dice on the val patients, from DICOM in to SEG out: `python -m benchmarks.accuracy`."""
+"""Every model on its val cases, from DICOM in to SEG out: `python -m benchmarks.accuracy [SET...]`.
+
+A miss or a withheld result counts as 0.
+"""
 
 import json
+import sys
 import tempfile
 from pathlib import Path
 
 import numpy as np
 import pydicom
 
+from pillion_inference.analyses import Lesion, Segmentation
+from pillion_inference.evaluation import report
+from pillion_inference.evaluation.scoring import score
+from tests.support.breasts import case_picture
 from tests.support.processes import pillion
-from tests.support.studies import case_series, seg_mask, val_cases, write
+from tests.support.studies import case_series, seg_labels, val_cases, write
+
+SETS = (
+    "brain-lgg",
+    "brain-brats",
+    "brain-brats+sequences",
+    "brain-normal",
+    "breast-cbis-ddsm",
+    "breast-inbreast",
+    "breast-mias",
+    "breast-busi",
+)
+EAGER = {"PILLION_MAMMOGRAPHY_MIN_SCORE": "0.3"}
 
 
-def main() -> None:
-    print("| Set | Scans | Mean Dice (95% interval) | Median | Lowest | Outcomes |")
-    print("| --- | --- | --- | --- | --- | --- |")
-    for name in ("brain-lgg", "brain-brats", "brain-normal"):
-        with tempfile.TemporaryDirectory() as folder:
-            scores, outcomes, model = evaluate(name, Path(folder))
-        means = np.random.default_rng(0).choice(scores, (10_000, len(scores))).mean(axis=1)
-        low, high = np.percentile(means, [2.5, 97.5])
-        counts = ", ".join(f"{outcomes.count(one)} `{one}`" for one in sorted(set(outcomes)))
-        dice = f"{np.mean(scores):.3f} ({low:.2f} to {high:.2f})"
-        dice += f" | {np.median(scores):.3f} | {min(scores):.3f}"
-        has_tumors = any(case.tumor.any() for case in val_cases(name))
-        print(f"| `{name}` | {len(scores)} | {dice if has_tumors else 'no tumor | |'} | {counts} |")
-    print(f"\nModel {model}")
+def main(names):
+    for name in names or SETS:
+        cases = val_cases(name.removesuffix("+sequences"))
+        with tempfile.TemporaryDirectory() as temporary:
+            folder, studies = Path(temporary), []
+            for case in cases:
+                studies.append([case_picture(case)] if "breast" in name else case_series(case))
+                write(studies[-1], folder / "in")
+                for sequence in case.scan.companions if "+" in name else ():
+                    write(case_series(case, sequence), folder / "in")
+            models, found = analyze(folder, studies, {})
+            mammograms = studies[0][0].Modality == "MG"
+            eager = analyze(folder, studies, EAGER)[1] if mammograms else found
+        scored = [
+            score(*triple, parts="+" in name) for triple in zip(cases, found, eager, strict=True)
+        ]
+        print(f"## {name}: {', '.join(sorted(models))}\n\n{report.markdown(scored)}\n")
+        if dice := sorted(round(one.metrics["Dice"], 2) for one in scored if one.metrics):
+            print(f"Median Dice {np.median(dice):.2f}; the lowest are {dice[:6]}.\n", flush=True)
 
 
-def evaluate(name: str, folder: Path) -> tuple[list[float], list[str], str]:
-    """A miss or a withheld result scores 0."""
-    studies = [(case, case_series(case)) for case in val_cases(name)]
-    for _, series in studies:
-        write(series, folder / "in")
-    pillion("analyze", folder / "in", "--out", folder / "out", check=True)
-    scores, outcomes = [], []
-    for case, series in studies:
+def analyze(folder, studies, environment):
+    pillion(
+        "analyze", folder / "in", "--out", folder / "out", env=environment, check=True, timeout=None
+    )
+    models, found = set(), []
+    for series in studies:
         results = folder / "out" / series[0].StudyInstanceUID
         (result,) = json.loads((results / "result.json").read_text())["results"]
-        outcomes.append(result["outcome"])
-        seg = results / "seg.dcm"
-        scores.append(case.dice(seg_mask(pydicom.dcmread(seg), series)) if seg.exists() else 0.0)
-    return scores, outcomes, result["model"]
+        models.add(str(result["model"]))
+        labels = np.zeros((len(series), series[0].Rows, series[0].Columns), np.uint8)
+        if (results / "seg.dcm").exists():
+            labels = seg_labels(pydicom.dcmread(results / "seg.dcm"), series)
+        lesions, parts = [Lesion(one["score"]) for one in result["findings"]], None
+        if result["analysis"] == "brain":  # its segments are parts, and not lesions
+            parts = labels if "+" in result["model"] else None
+            labels, lesions = np.minimum(labels, 1), lesions[:1]
+        segmentation = Segmentation(labels, lesions, result["quality"], result["reason"], parts)
+        found.append(None if result["outcome"] == "declined" else segmentation)
+    return models, found
 
 
 if __name__ == "__main__":
-    main()
+    main(sys.argv[1:])

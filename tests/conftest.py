@@ -4,13 +4,12 @@ import pytest
 from hypothesis import settings
 
 from pillion.analyzer import pipeline
-from pillion.analyzer.routing import route
 from pillion.analyzer.worker_client import WorkerClient
 from pillion.demo.pacs import StandInPacs, free_port
 from pillion.worker_process import run_worker
 from tests.support.processes import Service
 from tests.support.servers import Orthanc, RabbitMQ
-from tests.support.studies import head, instances
+from tests.support.studies import head, routed
 
 settings.register_profile("seeded", derandomize=True, deadline=None, max_examples=50, database=None)
 settings.load_profile("seeded")
@@ -31,7 +30,7 @@ def worker(worker_address):
 @pytest.fixture(scope="session")
 def analyze(worker):
     """Datasets through the real pipeline and the real worker."""
-    return lambda datasets: pipeline.analyze(route(instances(datasets)), worker, "test")
+    return lambda datasets, **chosen: pipeline.analyze(routed(datasets, **chosen), worker, "test")
 
 
 @pytest.fixture(scope="session")

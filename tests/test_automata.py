@@ -6,7 +6,15 @@ from hypothesis import strategies as st
 from torch.nn import functional
 
 from pillion_inference.analyses.head import features, find_head
+from pillion_inference.automata.fuzzy import Sugeno
 from pillion_inference.automata.nca import Automaton
+from pillion_inference.automata.shape_guidance import (
+    ShapeGuidance,
+    Shapes,
+    pool,
+    superpixels,
+    unpool,
+)
 from pillion_inference.models import SHIPPED, load_model
 from pillion_inference.resampling import Grid, resample, scaling
 from tests.support.studies import head
@@ -68,3 +76,54 @@ def test_resampling_keeps_a_ramp_in_place(spacing, offset):
 
     source, target = Grid((29, 30, 31), np.eye(4)), Grid((3, 4, 5), scaling(spacing, offset))
     torch.testing.assert_close(resample(ramp(source), source, target), ramp(target))
+
+
+@pytest.mark.parametrize("slices", [1, 12])
+@pytest.mark.parametrize("outlier", [1, 50])
+def test_superpixels_keep_to_one_side_of_an_edge(slices, outlier):
+    z, y, x = np.indices((slices, 36, 36))
+    ball = torch.from_numpy((z - slices // 2) ** 2 + (y - 16) ** 2 + (x - 19) ** 2 < 100)
+    image = ball.float()
+    image[slices // 2, 16, 19] = outlier
+    numbers = superpixels(image[..., None], Shapes(side=4, compactness=0.2)).flatten()
+    shares, sizes = pool(ball.float().view(-1, 1), numbers, int(numbers.max()) + 1)
+    assert (sizes > 0).sum() > 50
+    assert torch.equal(unpool(shares, numbers).view_as(ball), ball.float())
+
+
+@pytest.mark.parametrize("attention", [False, True])
+def test_shape_guidance_pools_the_living_cells_of_one_sample(attention):
+    torch.manual_seed(0)
+    shapes = Shapes(side=4, compactness=0.5, attention=attention)
+    block = ShapeGuidance(shapes, channels=8, inputs=2, hidden=16)
+    state, alive = torch.randn(2, 1, 16, 16, 8), torch.rand(2, 1, 16, 16) < 0.7
+    after, shaped = block(state, alive)
+    assert torch.equal(after, state)  # so that it can be added to a trained automaton
+    torch.testing.assert_close(shaped[1][alive[1]].sum(dim=0), state[1][alive[1]].sum(dim=0))
+
+    for parameter in block.parameters():
+        torch.nn.init.normal_(parameter)
+    after, _ = block(state, alive)
+    assert torch.equal((after != state).any(dim=-1), alive)
+    assert torch.equal(after[..., :2], state[..., :2])
+    torch.testing.assert_close(block(state[1:], alive[1:])[0], after[1:], atol=1e-3, rtol=1e-3)
+
+
+def test_the_sugeno_output_is_the_weighted_mean_of_its_rules():
+    torch.manual_seed(0)
+    system = Sugeno([(0, 1), (-1, 2)])
+    torch.nn.init.normal_(system.consequents)
+    x = torch.tensor([0.3, 1.4])
+    degrees = (-0.5 * ((x[:, None] - system.centres) / system.log_widths.exp()) ** 2).exp()
+    strengths = torch.stack([a * b for a in degrees[0] for b in degrees[1]])
+    outputs = system.consequents[:, :2] @ x + system.consequents[:, 2]
+    torch.testing.assert_close(system(x), (strengths * outputs).sum() / strengths.sum())
+
+
+def test_the_fuzzy_automaton_cleans_any_mask():
+    refiner = load_model(SHIPPED / "brain-fuzzy", torch.device("cpu")).automaton.automaton
+    y, x = np.indices((48, 48))
+    disc = torch.from_numpy((y - 22) ** 2 + (x - 25) ** 2 < 200)
+    speckled = disc ^ (torch.rand(48, 48, generator=torch.manual_seed(0)) < 0.08)
+    refined = refiner(speckled.float(), disc.float()) > 0.5
+    assert (refined != disc).sum() < 0.15 * (speckled != disc).sum()

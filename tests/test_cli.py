@@ -5,14 +5,11 @@ import sys
 from pathlib import Path
 
 import pytest
-import torch
-import yaml
 
 from pillion.analyzer.pipeline import encode
 from pillion.demo.pacs import free_port
-from pillion_inference.models import RECIPE, SHIPPED, load_model
 from tests.support.processes import pillion
-from tests.support.studies import DATA, head, needs_data, small_series, write
+from tests.support.studies import head, small_series, write
 
 CHECKOUT = Path(__file__).parents[1]
 
@@ -88,23 +85,6 @@ def test_demo(tmp_path, own_study):
     (overlay,) = tmp_path.glob("demo-output/*/overlay.png")
     assert str(overlay.relative_to(tmp_path)) in run.stdout
     assert len(list(overlay.parent.glob("*.dcm"))) == 4
-
-
-@needs_data
-@pytest.mark.slow
-def test_train_writes_a_model_and_resumes(tmp_path):
-    recipe = yaml.safe_load((SHIPPED / "brain-flair" / RECIPE).read_text())
-    weights = []
-    for steps in (2, 4):
-        recipe["training"] |= {"data": {"brain-normal": 1}, "steps": steps, "validate_every": 2}
-        (tmp_path / RECIPE).write_text(yaml.safe_dump(recipe))
-        run = pillion("train", tmp_path / RECIPE, "--data", DATA, "--out", tmp_path / "model")
-        assert run.returncode == 0, run.stderr
-        assert run.stdout.count("val Dice") == 1
-        assert f"step {steps}," in run.stdout
-        model = load_model(tmp_path / "model", torch.device("cpu"))
-        weights.append(model.automaton.automata[-1].update.weight)
-    assert 0 < weights[0].norm() < weights[1].norm()
 
 
 @pytest.mark.install

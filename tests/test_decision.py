@@ -5,8 +5,8 @@ import pytest
 import torch
 
 from pillion_inference.analyses.brain import decide
-from pillion_inference.analyses.head import Head
-from pillion_inference.models import Decision
+from pillion_inference.automata.ensemble import agreement
+from pillion_inference.models.recipe import Decision
 from pillion_inference.resampling import Grid
 
 GRID = Grid((20, 40, 40), np.diag([5.0, 5, 5, 1]))  # eight voxels to a millilitre
@@ -28,7 +28,7 @@ def decided(*cubes):
     for column, width, *probabilities in cubes:
         for run, probability in zip(runs, probabilities, strict=True):
             run[1 : 1 + width, 1 : 1 + width, column : column + width] = probability
-    return decide(runs, Head(GRID, runs[0], runs[0]), GRID, DECISION)
+    return decide(runs.mean(dim=0), agreement(runs), GRID, GRID, DECISION)
 
 
 def test_lesions_come_largest_first_without_specks_or_faint_parts():

@@ -1,14 +1,19 @@
+from types import SimpleNamespace
+
 import numpy as np
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from pillion.reports.measurements import measure
+from pillion.reports.measurements import measure, side_of, volume_ml
 
 
-def measured(mask, spacing=(4, 1, 1), left_share=1.0):
+def measured(mask, spacing=(4, 1, 1)):
     affine = np.diag([*spacing, 1.0])
-    return measure(mask, affine, number=1, label="", score=1, left_share=left_share)
+    index, long, short = measure(mask, affine, calibrated=True)
+    return SimpleNamespace(
+        slice=index, long_axis=long, short_axis=short, volume_ml=volume_ml(mask, affine)
+    )
 
 
 @given(
@@ -56,4 +61,4 @@ def test_one_voxel_has_the_size_of_a_voxel():
     ("share", "side"), [(1, "left"), (0.9, "left"), (0.6, "bilateral"), (0.1, "right")]
 )
 def test_side(share, side):
-    assert measured(np.ones((1, 2, 2), bool), left_share=share).side == side
+    assert side_of(share) == side

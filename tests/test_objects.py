@@ -12,14 +12,13 @@ import pytest
 from pypdf import PdfReader
 
 from pillion.analyzer import pipeline
-from pillion.analyzer.routing import route
 from pillion.analyzer.worker_client import Segmentation
 from pillion.demo.series import flair_series
 from pillion.dicom.documents import summary_pdf
 from pillion.reports.text import as_json
 from pillion_protos.worker_pb2 import Lesion
 from tests.support.processes import PILLION
-from tests.support.studies import content, enhanced, head, instances, seg_mask, values
+from tests.support.studies import content, enhanced, head, routed, seg_mask, values
 
 SHAPE = (25, 37, 23)  # odd, so that frames do not start on a byte
 OBLIQUE = np.array([[0, 0, 1.5, -9], [3.2, 1.2, 0, 30], [-2.4, 1.6, 0, 4], [0, 0, 0, 1]])
@@ -31,7 +30,8 @@ class GivenOutline:
     def __init__(self, lesions, reliable=True):
         self.lesions, self.reliable = lesions, reliable
 
-    def analyze(self, analysis, study, image, affine):
+    def analyze(self, request):
+        image = request.image.voxels
         labels = np.where(image <= self.lesions, image, 0).astype(np.uint8)
         lesions = [Lesion(score=0.9, left_share=n % 2) for n in range(1, self.lesions + 1)]
         return Segmentation("given@0", labels, lesions, 0.9, None if self.reliable else "unsure")
@@ -47,8 +47,8 @@ def marked_volume():
 
 def run(series, lesions=2, reliable=True):
     worker = GivenOutline(lesions, reliable)
-    output = pipeline.analyze(route(instances(series)), worker, "test")
-    objects = {k: pydicom.dcmread(BytesIO(pipeline.encode(v))) for k, v in output.objects.items()}
+    output = pipeline.analyze(routed(series), worker, "test")
+    objects = {k: pydicom.dcmread(BytesIO(pipeline.encode(v))) for k, v in output.objects}
     return output.result, objects
 
 
@@ -130,7 +130,7 @@ def test_the_seg_is_on_the_source_grid_with_every_frame(multiframe):
 @pytest.mark.parametrize("source", ["oblique", "model"])
 def test_dcmqi_reads_the_same_voxels_at_the_same_places(source, head_output, tmp_path):
     if source == "model":
-        seg, affine = head_output.objects["seg"], head().affine
+        seg, affine = dict(head_output.objects)["seg"], head().affine
         mask = seg_mask(seg, head().series())
     else:
         seg, affine, mask = run(marked_series())[1]["seg"], OBLIQUE, marked_volume() <= 2

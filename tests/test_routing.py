@@ -1,8 +1,12 @@
+import numpy as np
 import pytest
 
+from pillion.analyzer import pipeline
 from pillion.analyzer.routing import route
+from pillion.analyzer.routing.mr_sequences import companion_kind
+from pillion.config import Settings
 from pillion.dicom.instances import read_instance
-from tests.support.studies import DATA, enhanced, instances, needs_data, small_series
+from tests.support.studies import DATA, enhanced, mr_series, needs_data, routed, small_series
 
 
 def series(name="SMALL", slices=24, **attributes):
@@ -33,7 +37,7 @@ def timed(tr, te, ti, description=None, **attributes):
     ids=str,
 )
 def test_flair_is_found(acquisition):
-    assert route(instances(timed(*acquisition))).stack
+    assert routed(timed(*acquisition)).sources
 
 
 @pytest.mark.parametrize(
@@ -51,17 +55,17 @@ def test_flair_is_found(acquisition):
     ids=str,
 )
 def test_other_contrasts_are_declined(acquisition, reason):
-    declined = route(instances(timed(*acquisition)))
-    assert (declined.analysis, declined.stack) == (None, None)
+    declined = routed(timed(*acquisition))
+    assert (declined.analysis, declined.sources) == (None, ())
     assert reason in declined.reason
 
 
 def test_inversion_recovery_without_its_time_or_a_name_is_flair():
-    assert route(instances(timed(9000, 120, None, ScanningSequence=["SE", "IR"]))).stack
+    assert routed(timed(9000, 120, None, ScanningSequence=["SE", "IR"])).sources
 
 
 def test_timing_is_read_from_functional_groups():
-    assert len(route(instances([enhanced(series())])).stack.frames) == 24
+    assert len(routed([enhanced(series())]).sources[0].planes) == 24
 
 
 @pytest.mark.parametrize(
@@ -87,8 +91,8 @@ def test_timing_is_read_from_functional_groups():
     ids=str,
 )
 def test_declines_name_their_cause(attributes, analysis, reason):
-    declined = route(instances(series(**attributes)))
-    assert (declined.analysis, declined.stack, declined.incomplete) == (analysis, None, False)
+    declined = routed(series(**attributes))
+    assert (declined.analysis, declined.sources, declined.incomplete) == (analysis, (), False)
     assert reason in declined.reason
 
 
@@ -105,11 +109,11 @@ def test_declines_name_their_cause(attributes, analysis, reason):
     ids=str,
 )
 def test_adults_and_unknowns_are_analyzed(attributes):
-    assert route(instances(series(**attributes))).stack
+    assert routed(series(**attributes)).sources
 
 
 def test_a_few_slices_of_a_head_wait_for_more():
-    declined = route(instances(series(slices=6)))
+    declined = routed(series(slices=6))
     assert declined.incomplete
     assert "6 slices cover 30 mm" in declined.reason
 
@@ -121,16 +125,16 @@ def test_the_acquired_plain_flair_is_preferred():
     contrast = series(SeriesInstanceUID="1.2", SeriesNumber=8, SeriesDescription="FLAIR +C")
     plain = series(SeriesInstanceUID="1.3")
     t1 = timed(500, 12, None, SeriesInstanceUID="1.4")
-    chosen = route(instances(reformatted + contrast + plain + t1))
-    assert {one.header.SeriesInstanceUID for one in chosen.series} == {"1.3"}
+    chosen = routed(reformatted + contrast + plain + t1)
+    assert {one.header.SeriesInstanceUID for one in chosen.instances} == {"1.3"}
 
 
 def test_a_whole_flair_stands_in_for_a_broken_one_after_the_wait():
     broken = series(SeriesInstanceUID="1.1", SeriesNumber=9)
     del broken[5]
-    chosen = route(instances(broken + series(SeriesInstanceUID="1.2")))
+    chosen = routed(broken + series(SeriesInstanceUID="1.2"))
     assert chosen.incomplete
-    assert chosen.stack.frames[0].instance.header.SeriesInstanceUID == "1.2"
+    assert chosen.sources[0].planes[0].instance.header.SeriesInstanceUID == "1.2"
 
 
 @pytest.mark.parametrize("slices", [12, 19])
@@ -138,24 +142,98 @@ def test_a_later_slab_neither_replaces_nor_delays_the_whole_head(slices):
     slab = series(
         slices=slices, SeriesInstanceUID="1.1", SeriesNumber=9, PatientName="SMALL^Test^A"
     )
-    chosen = route(instances(slab + series()))
-    assert (len(chosen.stack.frames), chosen.incomplete) == (24, False)
+    chosen = routed(slab + series())
+    assert (len(chosen.sources[0].planes), chosen.incomplete) == (24, False)
 
 
 def test_two_patients_in_one_study_are_not_mixed():
     datasets = series()
     datasets[3].PatientID = "SOMEONE ELSE"
-    declined = route(instances(datasets))
-    assert declined.stack is None
+    declined = routed(datasets)
+    assert declined.sources == ()
     assert "more than one patient" in declined.reason
 
 
 @needs_data
-def test_the_scanner_corpus_is_read_and_declined_with_reasons():
-    """It holds no whole FLAIR."""
+def test_the_scanner_corpus_is_read_and_declined_with_reasons(worker):
+    """It holds no whole FLAIR and no breast."""
     cases = [folder for folder in (DATA / "dicom").iterdir() if folder.is_dir()]
     assert cases
     for case in cases:
-        declined = route([read_instance(file.read_bytes) for file in case.iterdir()])
-        assert declined.stack is None, case.name
+        (chosen,) = route([read_instance(file.read_bytes) for file in case.iterdir()], Settings())
+        declined = pipeline.analyze(chosen, worker, "test").result
+        assert declined.outcome in ("declined", "unreliable"), case.name
         assert declined.reason, case.name
+
+
+def with_companions(**changes):
+    voxels, affine = np.zeros((24, 7, 9)), np.diag([5.0, 1, 1, 1])[[2, 1, 0, 3]]
+    return [
+        image
+        for name in ("flair", "t1", "t1c", "t2")
+        for image in mr_series(voxels, affine, "FOUR", name, **changes.get(name, {}))
+    ]
+
+
+@pytest.mark.parametrize(
+    ("acquisition", "agent", "kind"),
+    [
+        ((500, 12, None, None), None, "t1"),
+        ((2300, 3, 900, "MPRAGE"), "Dotarem", "t1c"),
+        ((2000, 9, 860, "Ax T1 FLAIR +C"), None, "t1c"),
+        ((7, 3, None, "AX T1 PRE"), "Gadavist", "t1"),
+        ((600, 10, None, "T1 non-contrast"), "NONE", "t1"),
+        ((None, None, None, "t1ce"), None, "t1c"),
+        ((None, None, None, "T1 with contrast"), None, "t1c"),
+        ((500, 12, None, "AX T1 PRE GAD"), None, "t1"),
+        ((500, 12, None, "AX T1 C-"), None, "t1"),
+        ((500, 12, None, "t1_se ohne KM"), None, "t1"),
+        ((500, 12, None, "T1 sans gado"), None, "t1"),
+        ((500, 12, None, "T1 w/o gad"), None, "t1"),
+        ((500, 12, None, "T1 POST OP"), None, "t1"),
+        ((500, 12, None, "T1 POSTERIOR FOSSA"), None, "t1"),
+        ((500, 12, None, "T1 precontrast"), None, "t1"),
+        ((500, 12, None, "T1 cor"), None, "t1"),
+        ((500, 12, None, "t1_mpr_KM"), None, "t1c"),
+        ((500, 12, None, "T1 POST"), None, "t1c"),
+        ((500, 12, None, "T1 C+"), None, "t1c"),
+        ((500, 12, None, "T1 Gd preop"), None, "t1c"),
+        ((500, 12, None, "T1c"), None, "t1c"),
+        ((4500, 100, None, None), "Dotarem", "t2"),
+        ((None, None, None, "T2w"), None, "t2"),
+        ((650, 20, None, "Ax T2* GRE"), None, None),
+        ((28, 20, None, "SWI"), None, None),
+        ((3000, 15, None, "PD"), None, None),
+        ((4400, 64, 140, "STIR"), None, None),
+        ((9000, 120, 2500, "T2 FLAIR"), None, None),
+    ],
+    ids=str,
+)
+def test_the_other_sequences_are_told_apart(acquisition, agent, kind):
+    assert companion_kind(timed(*acquisition, ContrastBolusAgent=agent)[0]) == kind
+
+
+def test_a_gradient_echo_is_a_t1_only_with_a_short_echo():
+    kinds = [
+        companion_kind(timed(600, te, None, "GRE", ScanningSequence="GR")[0]) for te in (4, 20)
+    ]
+    assert kinds == ["t1", None]
+
+
+def test_companions_come_all_or_not_at_all():
+    (source,) = routed(with_companions()).sources
+    assert {name: one.title for name, one in source.companions.items()} == {
+        "t1": "T1 series 4",
+        "t1c": "T1 with contrast series 6",
+        "t2": "T2 series 5",
+    }
+    assert not routed(with_companions()[:-24]).sources[0].companions
+    assert not routed(with_companions(t2={"PatientID": "OTHER"})).sources[0].companions
+
+
+def test_a_gap_in_a_companion_is_waited_for_and_then_named():
+    study = with_companions()
+    del study[-5]
+    chosen = routed(study)
+    assert chosen.incomplete and not chosen.sources[0].companions
+    assert "T2 series 5 cannot be used: it has a gap" in chosen.notes[0]

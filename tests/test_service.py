@@ -84,7 +84,7 @@ def test_repeats_other_series_and_our_own_results_add_nothing(start, pacs, head_
     send(service, series)
     settle(service, series)
     assert {one.SOPInstanceUID for one in pacs.received} == {
-        one.SOPInstanceUID for one in head_output.objects.values()
+        one.SOPInstanceUID for _, one in head_output.objects
     }
     t1 = small_series("SYNTHETIC", SeriesInstanceUID="1.2.3", EchoTime=10)
     for image in series:

@@ -17,11 +17,17 @@ from pillion.analyzer.pipeline import encode
 from pillion.demo.series import flair_series
 from pillion.dicom.instances import InvalidInstanceError, frame_item, read_instance
 from pillion.dicom.pixels import stored_values
-from pillion.dicom.volume import IncompleteSeriesError, UnusableSeriesError, stack_series
+from pillion.dicom.planes import UnusableSeriesError
+from pillion.dicom.sources import Source
+from pillion.dicom.volume import IncompleteSeriesError, stack_series
 from tests.support.studies import DATA, enhanced, head, instances, needs_data, small_series
 
 angles = st.tuples(*[st.floats(-180, 180)] * 3)
 spacings = st.tuples(st.floats(0.5, 8), st.floats(0.3, 3), st.floats(0.3, 3))
+
+
+def decoded(stack):
+    return Source.of_stack("", stack).decode()
 
 
 @given(angles, spacings, st.floats(-0.3, 0.3), st.booleans(), st.booleans(), st.randoms())
@@ -41,7 +47,7 @@ def test_every_voxel_keeps_its_place(turn, spacing, tilt, reverse, multiframe, r
         return matrix[:3, :3] @ indices + matrix[:3, 3:]
 
     np.testing.assert_allclose(
-        places(stack.decode(), stack.affine), places(voxels, affine), atol=1e-3
+        places(decoded(stack), stack.affine), places(voxels, affine), atol=1e-3
     )
 
 
@@ -70,7 +76,7 @@ def test_padding_counts_as_air(written):
         pixels[0, :2] = -2000
         image.set_pixel_data(pixels, "MONOCHROME2", 16)
         image.add_new("PixelPaddingValue", "SS" if written < 0 else "US", written)
-    assert stack_series(instances(series)).decode().min() == 2
+    assert decoded(stack_series(instances(series))).min() == 2
 
 
 @pytest.mark.slow
@@ -83,13 +89,15 @@ def test_jpeg_from_dcmtk_decodes_and_damage_to_it_never_crashes(process, tmp_pat
     subprocess.run(["dcmdjpeg", "packed", "unpacked"], cwd=tmp_path, check=True)
     packed = pydicom.dcmread(tmp_path / "packed")
     expected = pydicom.dcmread(tmp_path / "unpacked").pixel_array
-    np.testing.assert_allclose(stored_values(packed)[0], expected, atol=process == "+ee")
+    np.testing.assert_allclose(
+        np.stack([*stored_values(packed)])[0], expected, atol=process == "+ee"
+    )
 
     (frame,) = generate_frames(packed.PixelData)
     for place in range(2, 120):
         packed.PixelData = encapsulate([frame[:place] + b"\0\0" + frame[place:]])
         with suppress(Exception):  # what matters is that this process lives
-            stored_values(packed)
+            np.stack([*stored_values(packed)])
 
 
 @needs_data
@@ -104,7 +112,7 @@ def test_grayscale_scanner_files_decode_to_an_independent_readers_values():
         for file in (DATA / "dicom" / case["case"]).iterdir():
             dataset = read_instance(file.read_bytes).dataset()
             dataset.pop("PixelPaddingValue", None)
-            for index, pixels in enumerate(stored_values(dataset)):
+            for index, pixels in enumerate(np.stack([*stored_values(dataset)])):
                 rescale = frame_item(dataset, index, "PixelValueTransformationSequence")
                 values.append(apply_rescale(pixels, rescale).mean())
         assert np.mean(values) == pytest.approx(case["expected"]["pixels"]["mean"], abs=0.6), case[
@@ -134,11 +142,11 @@ def test_a_localizer_in_the_series_is_left_out():
 
 def test_rescale_is_per_slice_and_monochrome1_is_inverted():
     series = small_series()
-    clean = stack_series(instances(series)).decode()
+    clean = decoded(stack_series(instances(series)))
     series[2].RescaleSlope, series[2].RescaleIntercept = 2.5, -100
     series[3].PhotometricInterpretation = "MONOCHROME1"
     clean[2], clean[3] = clean[2] * 2.5 - 100, -clean[3]
-    np.testing.assert_array_equal(stack_series(instances(series)).decode(), clean)
+    np.testing.assert_array_equal(decoded(stack_series(instances(series))), clean)
 
 
 @pytest.mark.parametrize("syntax", [uid.RLELossless, uid.JPEGLSLossless, uid.JPEG2000Lossless])
@@ -150,11 +158,11 @@ def test_compressed_pixels_decode_exactly_or_are_declined(syntax):
         image.compress(syntax, generate_instance_uid=False)
     stack = stack_series(instances(series))
     order = [frame.instance.header.InstanceNumber - 1 for frame in stack.frames]
-    np.testing.assert_array_equal(stack.decode(), voxels[order])
+    np.testing.assert_array_equal(decoded(stack), voxels[order])
 
     series[1].PixelData = series[1].PixelData[:20] + bytes(len(series[1].PixelData) - 20)
     with pytest.raises(UnusableSeriesError, match="cannot be decoded"):
-        stack_series(instances(series)).decode()
+        decoded(stack_series(instances(series)))
 
 
 @pytest.mark.filterwarnings("ignore")

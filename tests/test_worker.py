@@ -6,7 +6,13 @@ import pytest
 from hypothesis import given
 from hypothesis.extra import numpy as npst
 
-from pillion.analyzer.worker_client import WorkerClient, WorkerError, WorkerUnavailableError
+from pillion.analyzer.worker_client import (
+    Image,
+    Request,
+    WorkerClient,
+    WorkerError,
+    WorkerUnavailableError,
+)
 from pillion_protos import arrays
 from pillion_protos.worker_pb2 import AnalyzeRequest, ArrayHeader, Task
 from pillion_protos.worker_pb2_grpc import WorkerServiceStub
@@ -15,14 +21,16 @@ from tests.support.studies import head
 
 @given(npst.arrays(npst.floating_dtypes() | npst.integer_dtypes(), npst.array_shapes()))
 def test_arrays_cross_the_codec_unchanged(array):
-    np.testing.assert_array_equal(
-        arrays.assemble(arrays.header(array.T), arrays.chunks(array.T)), array.T
-    )
+    sent = [array.T, array]
+    chunks = [chunk for one in sent for chunk in arrays.chunks(one)]
+    np.testing.assert_equal(arrays.assemble([*map(arrays.header, sent)], chunks), sent)
 
 
 def test_volumes_larger_than_a_grpc_message_go_both_ways(worker):
     image = head().voxels.repeat(2, axis=1).repeat(2, axis=2).astype(np.float32)
-    found = worker.analyze("brain", "test", image, head().affine @ np.diag([1, 0.5, 0.5, 1]))
+    found = worker.analyze(
+        Request("brain", "test", Image(image, head().affine @ np.diag([1, 0.5, 0.5, 1])))
+    )
     assert found.labels.shape == image.shape
     assert found.labels.nbytes > 4 * 2**20
     assert np.count_nonzero(found.labels) / 4 == pytest.approx(head().lesion.sum(), rel=0.25)
@@ -40,10 +48,10 @@ def test_a_malformed_request_is_refused(worker, worker_address, analysis):
 def test_a_deadline_ends_the_call_and_an_absent_worker_is_no_failure(
     worker, worker_address, tmp_path
 ):
-    job = ("brain", "test", head().voxels.astype(np.float32), head().affine)
+    job = Request("brain", "test", Image(head().voxels.astype(np.float32), head().affine))
     hasty = WorkerClient(worker_address, deadline=0.001, patience=5)
     with closing(hasty), pytest.raises(WorkerError, match="DEADLINE_EXCEEDED"):
-        hasty.analyze(*job)
+        hasty.analyze(job)
     absent = WorkerClient(f"unix:{tmp_path}/nobody", deadline=5, patience=0)
     with closing(absent), pytest.raises(WorkerUnavailableError):
-        absent.analyze(*job)
+        absent.analyze(job)

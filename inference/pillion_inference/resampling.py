@@ -29,10 +29,13 @@ class Grid:
         shape = tuple(side.stop - side.start for side in box)
         return Grid(shape, self.affine @ scaling([1, 1, 1], [side.start for side in box]))
 
-    def corners_in(self, other: "Grid") -> NDArray[np.float64]:
-        """This grid's eight outer corners, as indices of `other`."""
+    def box_in(self, other: "Grid", margin: int = 0) -> tuple[slice, ...]:
+        """The part of `other` that holds this grid; never empty."""
         corners = np.indices((2, 2, 2)).reshape(3, -1).T * self.shape - 0.5
-        return transform(np.linalg.inv(other.affine) @ self.affine, corners)
+        corners = transform(np.linalg.inv(other.affine) @ self.affine, corners)
+        first = np.clip(np.floor(corners.min(axis=0)) - margin, 0, np.array(other.shape) - 1)
+        last = np.clip(np.ceil(corners.max(axis=0)) + margin + 1, first + 1, other.shape)
+        return tuple(slice(int(low), int(high)) for low, high in zip(first, last, strict=True))
 
 
 def scaling(factors: Sequence[float], offset: Sequence[float]) -> Affine:

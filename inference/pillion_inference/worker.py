@@ -9,6 +9,8 @@ import threading
 import time
 from collections.abc import Iterator
 from concurrent.futures import ThreadPoolExecutor
+from dataclasses import replace
+from itertools import chain
 
 import grpc
 import numpy as np
@@ -16,13 +18,13 @@ import structlog
 import torch
 from grpc_health.v1 import health, health_pb2, health_pb2_grpc
 
-from pillion_inference.analyses import UnusableImageError, brain
-from pillion_inference.models import SHIPPED, best_device, load_model
+from pillion_inference.analyses import Scan, Segmentation, UnusableImageError, catalog
+from pillion_inference.analyses.sequences import SEQUENCES
+from pillion_inference.models import SHIPPED, Model, best_device, load_model
 from pillion_inference.resampling import Grid
 from pillion_protos import arrays, worker_pb2, worker_pb2_grpc
-from pillion_protos.worker_pb2 import AnalyzeRequest, AnalyzeResponse, Answer
+from pillion_protos.worker_pb2 import AnalyzeRequest, AnalyzeResponse, Answer, Companion, Task
 
-ANALYSES = {"brain": ("brain-flair", brain.analyze)}
 OVERRUN_SECONDS = 5.0
 LONGEST_JOB_SECONDS = 3600.0
 
@@ -31,27 +33,21 @@ log = structlog.get_logger(role="worker")
 
 class Worker(worker_pb2_grpc.WorkerServiceServicer):
     def __init__(self, device: torch.device) -> None:
-        self._models = {
-            analysis: load_model(SHIPPED / folder, device)
-            for analysis, (folder, _) in ANALYSES.items()
-        }
+        names = [*chain(*catalog.MODELS.values()), catalog.PARTS_MODEL]
+        self._models = {name: load_model(SHIPPED / name, device) for name in names}
         self._busy = threading.Lock()  # one job already uses every core
 
     def Analyze(  # noqa: N802
         self, requests: Iterator[AnalyzeRequest], context: grpc.ServicerContext
     ) -> Iterator[AnalyzeResponse]:
         task = next(requests, AnalyzeRequest()).task
-        if task.analysis not in ANALYSES:
-            context.abort(
-                grpc.StatusCode.INVALID_ARGUMENT, f"known analyses: {', '.join(ANALYSES)}"
-            )
         try:
-            image = arrays.assemble(task.image, (request.chunk for request in requests))
-            grid = Grid(image.shape, np.reshape(task.affine, (4, 4)))
+            model = self._model(task)
+            scan = _read_scan(task, (request.chunk for request in requests))
         except (TypeError, ValueError) as error:
-            context.abort(grpc.StatusCode.INVALID_ARGUMENT, f"malformed image: {error}")
+            context.abort(grpc.StatusCode.INVALID_ARGUMENT, f"malformed request: {error}")
 
-        model, (_, analyze) = self._models[task.analysis], ANALYSES[task.analysis]
+        parts = self._models[catalog.PARTS_MODEL]
         with self._busy:
             if not context.is_active():
                 return
@@ -61,7 +57,7 @@ class Worker(worker_pb2_grpc.WorkerServiceServicer):
             watchdog.start()
             started = time.monotonic()
             try:
-                found = analyze(model, torch.from_numpy(image.astype(np.float32, copy=False)), grid)
+                found = catalog.analyze(model, scan, parts)
             except UnusableImageError as error:
                 found, reason = None, str(error)
             finally:
@@ -71,15 +67,52 @@ class Worker(worker_pb2_grpc.WorkerServiceServicer):
 
         if found is None:
             yield AnalyzeResponse(answer=Answer(model=model.name, declined=reason))
-            return
-        segmentation = worker_pb2.Segmentation(
-            labels=arrays.header(found.labels),
-            lesions=[worker_pb2.Lesion(**vars(lesion)) for lesion in found.lesions],
-            quality=found.quality,
-            doubt=found.doubt,
+        else:
+            yield from _respond(
+                model.name if found.parts is None else f"{model.name}+{parts.name}", found
+            )
+
+    def _model(self, task: Task) -> Model:
+        if not (names := catalog.MODELS.get(task.analysis)):
+            raise ValueError(f"the analyses are {', '.join(catalog.MODELS)}")
+        if (name := task.model or names[0]) not in names:
+            raise ValueError(f"this analysis's models are {', '.join(names)}")
+        model = self._models[name]
+        return model.marking_from(task.min_score) if task.HasField("min_score") else model
+
+
+def _read_scan(task: Task, chunks: Iterator[bytes]) -> Scan:
+    described: list[Task | Companion] = [task, *task.companions]
+    images = arrays.assemble([one.image for one in described], chunks)
+    if any(image.ndim != 3 or not image.size for image in images):
+        raise ValueError("an image has slices, rows and columns")
+    names = [one.name for one in task.companions]
+    if names and sorted(["flair", *names]) != sorted(SEQUENCES):
+        raise ValueError("the companions are t1, t1c and t2, all or none")
+    main, *others = (
+        Scan(
+            torch.from_numpy(image.astype(np.float32, copy=False)),
+            Grid(image.shape, np.reshape(one.affine, (4, 4))),
+            not task.uncalibrated,
         )
-        yield AnalyzeResponse(answer=Answer(model=model.name, segmentation=segmentation))
-        yield from (AnalyzeResponse(chunk=chunk) for chunk in arrays.chunks(found.labels))
+        for image, one in zip(images, described, strict=True)
+    )
+    return replace(main, companions=dict(zip(names, others, strict=True)))
+
+
+def _respond(model: str, found: Segmentation) -> Iterator[AnalyzeResponse]:
+    segmentation = worker_pb2.Segmentation(
+        labels=arrays.header(found.labels),
+        lesions=[worker_pb2.Lesion(**vars(lesion)) for lesion in found.lesions],
+        quality=found.quality,
+        doubt=found.doubt,
+        parts=None if found.parts is None else arrays.header(found.parts),
+        notes=found.notes,
+    )
+    yield AnalyzeResponse(answer=Answer(model=model, segmentation=segmentation))
+    for array in (found.labels, found.parts):
+        if array is not None:
+            yield from (AnalyzeResponse(chunk=chunk) for chunk in arrays.chunks(array))
 
 
 def main(address: str) -> None:

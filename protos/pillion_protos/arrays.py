@@ -1,6 +1,7 @@
 """Arrays as a header and chunks, because gRPC caps a message at 4 MiB."""
 
-from collections.abc import Iterable, Iterator
+import math
+from collections.abc import Iterable, Iterator, Sequence
 from typing import Any
 
 import numpy as np
@@ -21,6 +22,13 @@ def chunks(array: NDArray[Any]) -> Iterator[bytes]:
         yield data[start : start + CHUNK_BYTES].tobytes()
 
 
-def assemble(described: ArrayHeader, parts: Iterable[bytes]) -> NDArray[Any]:
-    """Raises ValueError unless the bytes fill the shape exactly."""
-    return np.frombuffer(bytearray().join(parts), described.dtype).reshape(described.shape)
+def assemble(described: Sequence[ArrayHeader], parts: Iterable[bytes]) -> list[NDArray[Any]]:
+    """Raises ValueError unless the bytes fill the shapes exactly."""
+    data, arrays, offset = bytearray().join(parts), [], 0
+    for one in described:
+        array = np.frombuffer(data, one.dtype, math.prod(one.shape), offset)
+        arrays.append(array.reshape(one.shape))
+        offset += array.nbytes
+    if offset != len(data):
+        raise ValueError("more bytes than the headers describe")
+    return arrays

@@ -31,16 +31,34 @@ class ArrayHeader(_message.Message):
     def __init__(self, shape: _Optional[_Iterable[int]] = ..., dtype: _Optional[str] = ...) -> None: ...
 
 class Task(_message.Message):
-    __slots__ = ("analysis", "study_id", "image", "affine")
+    __slots__ = ("analysis", "study_id", "image", "affine", "uncalibrated", "companions", "model", "min_score")
     ANALYSIS_FIELD_NUMBER: _ClassVar[int]
     STUDY_ID_FIELD_NUMBER: _ClassVar[int]
     IMAGE_FIELD_NUMBER: _ClassVar[int]
     AFFINE_FIELD_NUMBER: _ClassVar[int]
+    UNCALIBRATED_FIELD_NUMBER: _ClassVar[int]
+    COMPANIONS_FIELD_NUMBER: _ClassVar[int]
+    MODEL_FIELD_NUMBER: _ClassVar[int]
+    MIN_SCORE_FIELD_NUMBER: _ClassVar[int]
     analysis: str
     study_id: str
     image: ArrayHeader
     affine: _containers.RepeatedScalarFieldContainer[float]
-    def __init__(self, analysis: _Optional[str] = ..., study_id: _Optional[str] = ..., image: _Optional[_Union[ArrayHeader, _Mapping]] = ..., affine: _Optional[_Iterable[float]] = ...) -> None: ...
+    uncalibrated: bool
+    companions: _containers.RepeatedCompositeFieldContainer[Companion]
+    model: str
+    min_score: float
+    def __init__(self, analysis: _Optional[str] = ..., study_id: _Optional[str] = ..., image: _Optional[_Union[ArrayHeader, _Mapping]] = ..., affine: _Optional[_Iterable[float]] = ..., uncalibrated: _Optional[bool] = ..., companions: _Optional[_Iterable[_Union[Companion, _Mapping]]] = ..., model: _Optional[str] = ..., min_score: _Optional[float] = ...) -> None: ...
+
+class Companion(_message.Message):
+    __slots__ = ("name", "image", "affine")
+    NAME_FIELD_NUMBER: _ClassVar[int]
+    IMAGE_FIELD_NUMBER: _ClassVar[int]
+    AFFINE_FIELD_NUMBER: _ClassVar[int]
+    name: str
+    image: ArrayHeader
+    affine: _containers.RepeatedScalarFieldContainer[float]
+    def __init__(self, name: _Optional[str] = ..., image: _Optional[_Union[ArrayHeader, _Mapping]] = ..., affine: _Optional[_Iterable[float]] = ...) -> None: ...
 
 class Answer(_message.Message):
     __slots__ = ("model", "segmentation", "declined")
@@ -53,16 +71,20 @@ class Answer(_message.Message):
     def __init__(self, model: _Optional[str] = ..., segmentation: _Optional[_Union[Segmentation, _Mapping]] = ..., declined: _Optional[str] = ...) -> None: ...
 
 class Segmentation(_message.Message):
-    __slots__ = ("labels", "lesions", "quality", "doubt")
+    __slots__ = ("labels", "lesions", "quality", "doubt", "parts", "notes")
     LABELS_FIELD_NUMBER: _ClassVar[int]
     LESIONS_FIELD_NUMBER: _ClassVar[int]
     QUALITY_FIELD_NUMBER: _ClassVar[int]
     DOUBT_FIELD_NUMBER: _ClassVar[int]
+    PARTS_FIELD_NUMBER: _ClassVar[int]
+    NOTES_FIELD_NUMBER: _ClassVar[int]
     labels: ArrayHeader
     lesions: _containers.RepeatedCompositeFieldContainer[Lesion]
     quality: float
     doubt: str
-    def __init__(self, labels: _Optional[_Union[ArrayHeader, _Mapping]] = ..., lesions: _Optional[_Iterable[_Union[Lesion, _Mapping]]] = ..., quality: _Optional[float] = ..., doubt: _Optional[str] = ...) -> None: ...
+    parts: ArrayHeader
+    notes: _containers.RepeatedScalarFieldContainer[str]
+    def __init__(self, labels: _Optional[_Union[ArrayHeader, _Mapping]] = ..., lesions: _Optional[_Iterable[_Union[Lesion, _Mapping]]] = ..., quality: _Optional[float] = ..., doubt: _Optional[str] = ..., parts: _Optional[_Union[ArrayHeader, _Mapping]] = ..., notes: _Optional[_Iterable[str]] = ...) -> None: ...
 
 class Lesion(_message.Message):
     __slots__ = ("score", "left_share")

@@ -45,7 +45,7 @@ class WorkerServiceServicer:
     """Missing associated documentation comment in .proto file."""
 
     def Analyze(self, request_iterator, context):
-        """Each direction is one header, then the bytes of its array in chunks.
+        """Each direction is one header, then the bytes of its arrays in chunks, in field order.
         Callers set a deadline. A malformed request ends with INVALID_ARGUMENT.
         """
         context.set_code(grpc.StatusCode.UNIMPLEMENTED)

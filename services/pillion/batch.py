@@ -2,7 +2,8 @@
 
 import json
 import os
-from collections import defaultdict
+import re
+from collections import Counter, defaultdict
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import closing
 from functools import partial
@@ -19,11 +20,11 @@ from pillion.dicom.documents import summary_pdf
 from pillion.dicom.instances import Instance, InvalidInstanceError, read_instance
 from pillion.logs import describe, study_id
 from pillion.reports.result import Outcome, Result
-from pillion.reports.text import as_json, sizes
+from pillion.reports.text import SUMMARIZED, as_json, description
 
 WORKER_START_SECONDS = 120
 RESULT_FILE = "result.json"
-SUMMARY_FILE = "summary.pdf"
+_OURS = re.compile(rf"result\.json|({'|'.join(pipeline.KINDS)})(-\d+)?\.dcm|summary(-\d+)?\.pdf")
 
 console = Console(markup=False, highlight=False, emoji=False, soft_wrap=True)
 
@@ -37,10 +38,11 @@ def analyze_paths(paths: Sequence[Path], out: Path, settings: Settings, address:
     with closing(client), Progress(console=console, disable=not console.is_terminal) as progress:
         studies = find_studies(paths, out, partial(progress.track, description="Reading"))
         for uid, instances in progress.track(sorted(studies.items()), description="Analyzing"):
-            output = _analyze(uid, instances, client)
-            _write(out / uid, output)
-            console.print(f"{out / uid}: {_headline(output.result)}")
-            outcomes.append(output.result.outcome)
+            outputs = _analyze(uid, instances, client, settings)
+            _write(out / uid, outputs)
+            for output in outputs:
+                console.print(f"{out / uid}: {_headline(output.result)}")
+                outcomes.append(output.result.outcome)
     if not outcomes:
         console.print("No DICOM study was found.")
     return Outcome.FAILED not in outcomes
@@ -60,8 +62,9 @@ def _files(paths: Sequence[Path], out: Path) -> Iterator[Path]:
                 continue
             seen.add(real)
             folders.sort()
-            ours = _result_files() if real.parent == out and RESULT_FILE in files else []
-            yield from (folder / file for file in sorted(files) if file not in ours)
+            if real.parent == out and RESULT_FILE in files:
+                files = [file for file in files if not _OURS.fullmatch(file)]
+            yield from (folder / file for file in sorted(files))
 
 
 def _unreadable(error: OSError) -> None:
@@ -92,32 +95,43 @@ def find_studies(
     return {uid: list(instances.values()) for uid, instances in studies.items()}
 
 
-def _analyze(uid: str, instances: Sequence[Instance], worker: WorkerClient) -> pipeline.Output:
-    analysis = None
+def _analyze(
+    uid: str, instances: Sequence[Instance], worker: WorkerClient, settings: Settings
+) -> list[pipeline.Output]:
+    """Analyzed results first. A fault in one study or analysis does not stop the others."""
+
+    def failed(analysis: str | None, error: Exception) -> pipeline.Output:
+        return pipeline.Output(Result(analysis, Outcome.FAILED, reason=describe(error)))
+
     try:
-        chosen = route(instances)
-        analysis = chosen.analysis
-        return pipeline.analyze(chosen, worker, study_id(uid))
-    except Exception as error:  # the other studies still deserve their results
-        return pipeline.Output(Result(analysis, Outcome.FAILED, reason=describe(error)), {})
+        routes = route(instances, settings)
+    except Exception as error:
+        return [failed(None, error)]
+    outputs = []
+    for chosen in routes:
+        try:
+            outputs.append(pipeline.analyze(chosen, worker, study_id(uid)))
+        except Exception as error:
+            outputs.append(failed(chosen.analysis, error))
+    return sorted(outputs, key=lambda output: output.result.outcome not in SUMMARIZED)
 
 
-def _result_files() -> list[str]:
-    return [RESULT_FILE, SUMMARY_FILE, *(f"{kind}.dcm" for kind in pipeline.KINDS)]
-
-
-def _write(folder: Path, output: pipeline.Output) -> None:
+def _write(folder: Path, outputs: Sequence[pipeline.Output]) -> None:
     folder.mkdir(exist_ok=True)
-    for name in _result_files():  # an earlier outline must not stand beside a new decline
-        (folder / name).unlink(missing_ok=True)
-    for kind, dataset in output.objects.items():
-        (folder / f"{kind}.dcm").write_bytes(pipeline.encode(dataset))
-    if summary := output.objects.get("summary"):
-        (folder / SUMMARY_FILE).write_bytes(summary_pdf(summary))
-    document = {"study_uid": folder.name, "results": [as_json(output.result)]}
+    for file in list(folder.iterdir()):  # an earlier outline must not stand beside a new decline
+        if _OURS.fullmatch(file.name):
+            file.unlink()
+    counts: Counter[str] = Counter()
+    for kind, dataset in (pair for output in outputs for pair in output.objects):
+        counts[kind] += 1
+        name = kind if counts[kind] == 1 else f"{kind}-{counts[kind]}"
+        (folder / f"{name}.dcm").write_bytes(pipeline.encode(dataset))
+        if kind == "summary":
+            (folder / f"{name}.pdf").write_bytes(summary_pdf(dataset))
+    document = {"study_uid": folder.name, "results": [as_json(one.result) for one in outputs]}
     (folder / RESULT_FILE).write_text(json.dumps(document, indent=2) + "\n")
 
 
 def _headline(result: Result) -> str:
-    details = result.reason or "; ".join(f"{one.side}, {sizes(one)}" for one in result.findings)
+    details = result.reason or "; ".join(description(result, one) for one in result.findings)
     return f"{result.outcome}: {details}" if details else result.outcome

@@ -98,6 +98,9 @@ class Settings(BaseSettings):
     quiet_seconds: Seconds = 10
     wait_seconds: Seconds | None = None
     analysis_seconds: Annotated[float, Field(gt=0, le=1500)] = 300
+    brain_model: Literal["brain-flair", "brain-fuzzy"] = "brain-flair"
+    mammography_min_score: Annotated[float, Field(ge=0.02, le=1)] | None = None
+    tomosynthesis: bool = False
     log_level: Annotated[
         Literal["debug", "info", "warning", "error"], BeforeValidator(lambda v: str(v).lower())
     ] = "info"

@@ -10,6 +10,7 @@ import structlog
 
 from pillion import metrics
 from pillion.analyzer.role import MAX_ATTEMPTS, Analyzer
+from pillion.analyzer.routing import ROUTERS
 from pillion.analyzer.worker_client import WorkerClient
 from pillion.config import ConfigError, Settings
 from pillion.endpoints import start_endpoints
@@ -114,8 +115,9 @@ def _loops(
             loops[Role.LISTENER] = Listener(settings, ledger, store).run
         log.info("listening", address=f"{settings.ae_title}@{settings.host}:{settings.port}")
     if Role.ANALYZER in roles:
-        metrics.OUTCOMES.labels("none", "failed")  # from zero, so that an alert sees the first
-        analyzer = Analyzer(ledger, store, worker, settings.longest_wait)
+        for analysis in ("none", *(router.analysis for router in ROUTERS.values())):
+            metrics.OUTCOMES.labels(analysis, "failed")  # from zero, so an alert sees the first
+        analyzer = Analyzer(ledger, store, worker, settings)
         runner = Runner(Role.ANALYZER, Task.ANALYZE, analyzer, ledger, queue, MAX_ATTEMPTS)
         loops[Role.ANALYZER] = runner.run
     if Role.SENDER in roles and settings.pacs:

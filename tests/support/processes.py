@@ -42,9 +42,9 @@ def is_running(pid):
     return False
 
 
-def pillion(*arguments, executable=PILLION, **options):
+def pillion(*arguments, executable=PILLION, timeout=300, **options):
     command = [executable, *map(str, arguments)]
-    return subprocess.run(command, capture_output=True, text=True, timeout=300, **options)
+    return subprocess.run(command, capture_output=True, text=True, timeout=timeout, **options)
 
 
 class Process:

@@ -10,23 +10,57 @@ from pydicom import Dataset
 from pydicom.uid import EnhancedMRImageStorage, generate_uid
 
 from pillion.analyzer.pipeline import encode
+from pillion.analyzer.routing import route
+from pillion.config import Settings
 from pillion.demo.series import flair_series
 from pillion.demo.synthetic_head import synthetic_head
 from pillion.dicom.instances import read_instance
-from pillion_inference.training.cases import read_cases
+from pillion_inference.cases import read_cases
 
 DATA = Path(__file__).parents[3] / "shared/data"
 needs_data = pytest.mark.skipif(not DATA.is_dir(), reason=f"the image sets are not in {DATA}")
+SEQUENCES = {"t1": (4, 500, 12, ""), "t1c": (6, 500, 12, "Gadovist"), "t2": (5, 4500, 100, "")}
 head = cache(synthetic_head)
 
 
 @cache
 def val_cases(name):
-    return read_cases(DATA / name, "val")
+    return list(read_cases(DATA / name, "val"))
 
 
-def case_series(case, **attributes):
-    return flair_series(case.flair, case.grid.affine, case.name, **attributes)
+def case_series(case, sequence="flair", **attributes):
+    return mr_series(case.images[sequence], case.grid.affine, case.name, sequence, **attributes)
+
+
+def mr_series(voxels, affine, name, sequence, **attributes):
+    """Without a telling description, so that the timing must say what it is."""
+    if sequence == "flair":
+        return flair_series(voxels, affine, name, **attributes)
+    number, tr, te, agent = SEQUENCES[sequence]
+    own = {
+        "SeriesInstanceUID": generate_uid(entropy_srcs=[name, sequence]),
+        "SeriesNumber": number,
+        "SeriesDescription": "AX",
+        "ScanningSequence": "SE",
+        "RepetitionTime": tr,
+        "EchoTime": te,
+        "InversionTime": None,
+        "ContrastBolusAgent": agent,
+    }
+    return flair_series(voxels, affine, name, **own | attributes)
+
+
+def routes(datasets, **settings):
+    return route(instances(datasets), Settings(**settings))
+
+
+def routed(datasets, **settings):
+    (only,) = routes(datasets, **settings)
+    return only
+
+
+def of_kind(output, kind):
+    return [dataset for its_kind, dataset in output.objects if its_kind == kind]
 
 
 def small_series(name="SMALL", slices=24, **attributes):
@@ -90,19 +124,28 @@ def enhanced(series):
     return merged
 
 
-def seg_mask(seg, series):
-    """The SEG's voxels on the source's frames, in their order, placed by its references alone."""
+def seg_labels(seg, series):
+    """The SEG's segment numbers on the source's frames, placed by its references alone."""
     frames = [
         (image.SOPInstanceUID, number + 1)
         for image in series
         for number in range(image.get("NumberOfFrames", 1))
     ]
-    mask = np.zeros((len(frames), seg.Rows, seg.Columns), bool)
-    for groups, pixels in zip(seg.PerFrameFunctionalGroupsSequence, seg.pixel_array, strict=True):
+    labels = np.zeros((len(frames), seg.Rows, seg.Columns), np.uint8)
+    planes = seg.pixel_array.reshape(-1, seg.Rows, seg.Columns)
+    for groups, pixels in zip(seg.PerFrameFunctionalGroupsSequence, planes, strict=True):
         source = groups.DerivationImageSequence[0].SourceImageSequence[0]
         key = source.ReferencedSOPInstanceUID, source.get("ReferencedFrameNumber", 1)
-        mask[frames.index(key)] |= pixels > 0
-    return mask
+        segment = groups.get("SegmentIdentificationSequence") or (
+            seg.SharedFunctionalGroupsSequence[0].SegmentIdentificationSequence
+        )
+        assert not labels[frames.index(key)][pixels > 0].any(), "segments overlap"
+        labels[frames.index(key)][pixels > 0] = segment[0].ReferencedSegmentNumber
+    return labels
+
+
+def seg_mask(seg, series):
+    return seg_labels(seg, series) > 0
 
 
 def dice(one, other):

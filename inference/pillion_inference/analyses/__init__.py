@@ -1,9 +1,17 @@
-"""One module per kind of study. Each turns a volume into a `Segmentation`."""
+"""One module per kind of study. Each turns a `Scan` into a `Segmentation`."""
 
-from dataclasses import dataclass
+from collections.abc import Mapping
+from dataclasses import dataclass, field
 
 import numpy as np
 from numpy.typing import NDArray
+from torch import Tensor
+
+from pillion_inference.resampling import Grid
+
+EDEMA, CORE, ENHANCING = 1, 2, 3  # the parts of a brain tumor, from the outside in
+DISAGREED = "repeated runs of the model disagreed"
+NEAR_MISS = "the model saw a possible abnormality that it could not outline"
 
 
 class UnusableImageError(ValueError):
@@ -11,14 +19,28 @@ class UnusableImageError(ValueError):
 
 
 @dataclass(frozen=True)
+class Scan:
+    image: Tensor  # slice, row, column; a picture has one slice
+    grid: Grid
+    calibrated: bool = True
+    companions: Mapping[str, "Scan"] = field(default_factory=dict)
+
+    @property
+    def pixel_spacing(self) -> NDArray[np.float64] | None:
+        return self.grid.spacing[1:] if self.calibrated else None
+
+
+@dataclass(frozen=True)
 class Lesion:
     score: float
-    left_share: float  # of its volume, on the patient's left of the midline
+    left_share: float | None = None  # of its volume, on the patient's left of a brain's midline
 
 
 @dataclass(frozen=True)
 class Segmentation:
-    labels: NDArray[np.uint8]  # on the source grid; lesion n has the value n, largest first
+    labels: NDArray[np.uint8]  # on the source grid; lesion n has the value n
     lesions: list[Lesion]
     quality: float | None  # agreement between runs; it means nothing for an empty mask
     doubt: str | None  # why it should not be trusted
+    parts: NDArray[np.uint8] | None = None
+    notes: tuple[str, ...] = ()

@@ -1,4 +1,6 @@
-"""Whole tumor on a FLAIR volume."""
+"""Whole tumor on a FLAIR volume, and its parts where the other sequences come too."""
+
+from dataclasses import replace
 
 import numpy as np
 import torch
@@ -6,60 +8,103 @@ from numpy.typing import NDArray
 from scipy import ndimage
 from torch import Tensor
 
-from pillion_inference.analyses import Lesion, Segmentation
-from pillion_inference.analyses.head import Head, check_anatomy, features, find_head
+from pillion_inference.analyses import (
+    DISAGREED,
+    NEAR_MISS,
+    Lesion,
+    Scan,
+    Segmentation,
+    UnusableImageError,
+)
+from pillion_inference.analyses.flair_check import has_blank_slices, middle_slices
+from pillion_inference.analyses.head import check_anatomy, features, find_head
+from pillion_inference.analyses.parts import Regions, divide, find_regions
+from pillion_inference.automata.ensemble import agreement, ensemble
+from pillion_inference.automata.fuzzy import FuzzySegmenter
 from pillion_inference.automata.multilevel import bounding_box
-from pillion_inference.models import Decision, Model
+from pillion_inference.models import Model
+from pillion_inference.models.recipe import Decision
 from pillion_inference.resampling import Grid, resample, transform
 
 TOUCHING = np.ones((3, 3, 3))
+STRANGE = "the images do not resemble the FLAIR scans that the model learned from"
 
 
-def analyze(model: Model, flair: Tensor, source: Grid) -> Segmentation:
-    head = find_head(flair.to(model.device), source)
+def analyze(model: Model, scan: Scan, parts: Model | None = None) -> Segmentation:
+    head = find_head(scan.image.to(model.device), scan.grid)
     check_anatomy(head)
-    return decide(ensemble(model, head), head, source, model.decision)
-
-
-def ensemble(model: Model, head: Head) -> Tensor:
-    """Probabilities from several runs. Seeds are fixed, and every other run is mirrored."""
     seen = features(head.image, head.depth)
-    runs = []
-    for seed in range(model.decision.runs):
-        mirror = [-1] * (seed % 2)
-        generator = torch.Generator().manual_seed(seed)
-        runs.append(model.automaton.segment(seen.flip(mirror), generator).flip(mirror))
-    return torch.stack(runs).cpu()
-
-
-def decide(runs: Tensor, head: Head, source: Grid, decision: Decision) -> Segmentation:
+    runs = ensemble(model.automaton, seen, model.decision.runs)[:, 0]
     mean = runs.mean(dim=0)
-    labels, lesions = _lesions(mean, head.grid, source, decision)
-    quality = doubt = None
+    if model.refiner:
+        mean = model.refiner(mean.to(seen), seen[0]).cpu()
+    # The fuzzy method has no chance in it, so its runs always agree.
+    quality = None if isinstance(model.automaton, FuzzySegmenter) else agreement(runs)
+    found = decide(mean, quality, head.grid, scan.grid, model.decision)
+    if has_blank_slices(scan.image):
+        return replace(found, doubt="some slices in the middle of the head are blank")
+    if model.flair_check and model.is_too_strange(
+        model.flair_check.strangeness(middle_slices(head))
+    ):
+        return replace(found, doubt=STRANGE)
+    if not (parts and scan.companions and found.lesions) or found.doubt:
+        return found
+    try:
+        regions = find_regions(parts, scan, head, mean)
+    except UnusableImageError as error:
+        return replace(found, notes=(f"the tumor's parts, because {error}",))
+    return _with_parts(found, regions, head.grid, scan.grid, model.decision)
+
+
+def decide(
+    mean: Tensor, quality: float | None, head: Grid, source: Grid, decision: Decision
+) -> Segmentation:
+    labels, lesions = lesions_of(mean, head, source, decision)
+    doubt = None
     if lesions:
-        marked = runs[:, mean > 0.1]
-        nqm = float(marked.std(dim=0).sum() / marked.mean(dim=0).sum())
-        quality = max(0.0, 1 - nqm)
-        if quality < decision.min_quality:
-            doubt = "repeated runs of the model disagreed"
+        if quality is not None and quality < decision.min_quality:
+            doubt = DISAGREED
         elif len(lesions) > decision.max_lesions:
             doubt = f"the model marked more than {decision.max_lesions} areas"
-        elif np.count_nonzero(labels) * source.voxel_ml > decision.max_volume_ml:
+        elif np.count_nonzero(labels) * source.voxel_ml > (decision.max_volume_ml or np.inf):
             doubt = "the model marked an implausibly large part of the head"
     # Calling a missed tumor "nothing found" is the worst error, so a near miss is not called that.
-    elif (mean > decision.threshold / 2).sum() * head.grid.voxel_ml > decision.max_unmarked_ml:
-        doubt = "the model saw a possible abnormality that it could not outline"
-    return Segmentation(labels, lesions, quality, doubt)
+    elif (mean > decision.threshold / 2).sum() * head.voxel_ml > (
+        decision.max_unmarked_ml or np.inf
+    ):
+        doubt = NEAR_MISS
+    return Segmentation(labels, lesions, quality if lesions else None, doubt)
 
 
-def _lesions(
-    mean: Tensor, grid: Grid, source: Grid, decision: Decision
+def _with_parts(
+    found: Segmentation, regions: Regions, head: Grid, source: Grid, decision: Decision
+) -> Segmentation:
+    labels, lesions = lesions_of(regions.whole, regions.grid, source, decision, head)
+    # What FLAIR alone would report is never dropped: the other model knows only gliomas.
+    if lost := set(range(1, len(found.lesions) + 1)) - set(np.unique(found.labels[labels > 0])):
+        kept = resample(
+            torch.from_numpy(np.isin(found.labels, [*lost])).float(), source, regions.grid
+        )
+        labels, lesions = lesions_of(
+            regions.whole.maximum((kept > 0) * regions.by_flair),
+            regions.grid,
+            source,
+            decision,
+            head,
+        )
+    if not 0 < len(lesions) <= decision.max_lesions:
+        return replace(found, notes=("the tumor's parts, because the sequences disagree",))
+    return replace(found, labels=labels, lesions=lesions, parts=divide(labels > 0, regions, source))
+
+
+def lesions_of(
+    mean: Tensor, grid: Grid, source: Grid, decision: Decision, head: Grid | None = None
 ) -> tuple[NDArray[np.uint8], list[Lesion]]:
-    """The parts of the outline that are large and sure enough, on the source's grid."""
+    """The outline's large and sure parts, largest first. `head`, if not `grid`, has the midline."""
     labels = np.zeros(source.shape, np.uint8)
     if not (mean > decision.threshold).any():
         return labels, []
-    box = _source_box(grid.crop(bounding_box(mean > decision.threshold)), source)
+    box = grid.crop(bounding_box(mean > decision.threshold)).box_in(source, 2)
     region = source.crop(box)
     probability = resample(mean, grid, region).numpy()
     parts, _ = ndimage.label(probability > decision.threshold, TOUCHING)
@@ -71,15 +116,8 @@ def _lesions(
     for number, part in enumerate(largest_first[: decision.max_lesions + 1], start=1):
         mask = parts == part
         labels[box][mask] = number
-        lesions.append(Lesion(float(scores[part]), _left_share(mask, region, grid)))
+        lesions.append(Lesion(float(scores[part]), _left_share(mask, region, head or grid)))
     return labels, lesions
-
-
-def _source_box(region: Grid, source: Grid) -> tuple[slice, ...]:
-    corners = region.corners_in(source)
-    first = np.clip(np.floor(corners.min(axis=0)) - 2, 0, np.array(source.shape) - 1)
-    last = np.clip(np.ceil(corners.max(axis=0)) + 3, first + 1, source.shape)
-    return tuple(slice(int(low), int(high)) for low, high in zip(first, last, strict=True))
 
 
 def _left_share(mask: NDArray[np.bool_], grid: Grid, head: Grid) -> float:

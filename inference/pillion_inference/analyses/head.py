@@ -38,7 +38,7 @@ class Head:
 
 
 def find_head(image: Tensor, source: Grid) -> Head:
-    survey = _upright_grid(source)
+    survey = upright_grid(source, SURVEY_MM)
     coarse = resample(image, source, survey).cpu().numpy()
     # MR has no absolute scale, and a rescale or an inversion may have moved its zero.
     air = float(image.flatten()[::7].kthvalue(image.numel() // 700 + 1).values)
@@ -83,15 +83,15 @@ def features(image: Tensor, depth: Tensor) -> Tensor:
     return torch.stack([contrast, brightness, contrast - contrast.flip(-1), (depth / 30).tanh()])
 
 
-def _upright_grid(source: Grid) -> Grid:
-    """A coarse grid along the scan's own axes, put in the order up, back, left."""
+def upright_grid(source: Grid, spacing: float) -> Grid:
+    """A grid along the scan's own axes, put in the order up, back, left."""
     directions = source.affine[:3, :3] / source.spacing
     agreement = UPRIGHT.T @ directions
     _, order = optimize.linear_sum_assignment(-np.abs(agreement))
     axes = directions[:, order] * np.sign(agreement[[0, 1, 2], order])
-    shape = np.maximum((source.spacing * source.shape)[order] // SURVEY_MM, 1).astype(int)
+    shape = np.maximum((source.spacing * source.shape)[order] / spacing + 1e-3, 1).astype(int)
     affine = np.eye(4)
-    affine[:3, :3] = axes * SURVEY_MM
+    affine[:3, :3] = axes * spacing
     centre = transform(source.affine, (np.array(source.shape) - 1) / 2)
     affine[:3, 3] = centre - affine[:3, :3] @ (shape - 1) / 2
     return Grid(tuple(shape.tolist()), affine)

@@ -9,6 +9,7 @@ from torch import Tensor, nn
 from torch.nn import functional
 
 from pillion_inference.automata.nca import Automaton
+from pillion_inference.automata.shape_guidance import ShapeGuidance, Shapes
 
 Triple = tuple[int, int, int]
 Box = tuple[slice, ...]
@@ -28,17 +29,20 @@ class Level(BaseModel):
     hidden: int
     # A level with a patch trains on that many cells, and runs only around candidates.
     patch: Triple | None = None
+    shapes: Shapes | None = None  # shape guidance, after the last step
 
 
 class Architecture(BaseModel):
     model_config = ConfigDict(extra="forbid")
 
     features: int
+    regions: int = 1  # nested, the outermost first
+    planar: bool = False  # for pictures, which are volumes of one slice
     levels: list[Level]  # coarse to fine
 
 
 class MultiLevelAutomaton(nn.Module):
-    """Maps features (batch, feature, slice, row, column) to one logit per voxel.
+    """Maps features (batch, feature, slice, row, column) to one logit per voxel and region.
 
     The first feature is the picture. The last is positive inside the body: only cells there live.
     """
@@ -53,11 +57,24 @@ class MultiLevelAutomaton(nn.Module):
                 inputs=self.features + 1,
                 hidden=level.hidden,
                 steps=level.steps,
+                planar=architecture.planar,
             )
             for level in self.levels
         )
+        self.guidance = nn.ModuleDict(
+            {
+                str(index): ShapeGuidance(
+                    level.shapes,
+                    channels=level.channels,
+                    inputs=self.features + 1,
+                    hidden=level.hidden,
+                )
+                for index, level in enumerate(self.levels)
+                if level.shapes
+            }
+        )
         # One classifier reads every level, from the channels that they all have.
-        self.classifier = nn.Linear(self.levels[-1].channels, 1)
+        self.classifier = nn.Linear(self.levels[-1].channels, architecture.regions)
         nn.init.constant_(self.classifier.bias, -3.0)
 
     def pyramid(self, features: Tensor) -> list[Tensor]:
@@ -81,8 +98,8 @@ class MultiLevelAutomaton(nn.Module):
         above: Tensor | None,
         generator: torch.Generator,
         within: Tensor | None = None,
-    ) -> Tensor:
-        """Run one level from the state of the level above, and return its own state."""
+    ) -> tuple[Tensor, Tensor | None]:
+        """Run one level from the state above. Gives its state and, with SGS, the unpooled one."""
         inputs, channels = image.shape[-1], self.levels[index].channels
         if above is None:
             state = functional.pad(image, (0, channels - inputs))
@@ -92,32 +109,38 @@ class MultiLevelAutomaton(nn.Module):
         alive = image[..., self.features - 1] > 0
         if within is not None:
             alive &= within
-        evolved: Tensor = self.automata[index](state, alive, generator)
-        return evolved
+        state = self.automata[index](state, alive, generator)
+        if str(index) not in self.guidance:
+            return state, None
+        state, shaped = self.guidance[str(index)](state, alive)
+        return state, shaped
 
-    def logits(self, state: Tensor) -> Tensor:
-        logits: Tensor = self.classifier(state[..., : self.classifier.in_features])[..., 0].float()
-        return logits.masked_fill(state[..., self.features - 1] <= 0, BACKGROUND_LOGIT)
+    def logits(self, state: Tensor, image: Tensor) -> Tensor:
+        """(batch, region, slice, row, column), by the one classifier that all states share."""
+        logits: Tensor = self.classifier(state[..., : self.classifier.in_features]).float()
+        dead = image[..., self.features - 1, None] <= 0
+        return logits.masked_fill(dead, BACKGROUND_LOGIT).movedim(-1, 1)
 
     @torch.inference_mode()
     def segment(self, features: Tensor, generator: torch.Generator) -> Tensor:
-        """The probability at each voxel of one volume (feature, slice, row, column)."""
-        probability = features.new_zeros(features.shape[1:])
+        """Each region's probability, for one volume (feature, slice, row, column)."""
+        probability = features.new_zeros(self.classifier.out_features, *features.shape[1:])
         images = self.pyramid(features[None])
-        state = self.evolve(0, images[0], None, generator)
+        state, _ = self.evolve(0, images[0], None, generator)
         box: Box = tuple(slice(0, size) for size in state.shape[1:4])
         for index in range(1, len(self.levels)):
             within = None
             if self.levels[index].patch:
-                candidates = _dilate(self.logits(state) > CANDIDATE_LOGIT, CANDIDATE_MARGIN)
+                likely = self.logits(state, state)[:, 0] > CANDIDATE_LOGIT
+                candidates = dilate(likely, CANDIDATE_MARGIN)
                 if not candidates.any():
                     return probability
                 inner = bounding_box(candidates[0])
                 state, box = state[:, *inner], shift(inner, box)
                 within = enlarge(candidates[:, *inner, None], self.factor(index))[..., 0]
             box = scale(box, self.factor(index))
-            state = self.evolve(index, images[index][:, *box], state, generator, within)
-        probability[box] = self.logits(state)[0].sigmoid()
+            state, _ = self.evolve(index, images[index][:, *box], state, generator, within)
+        probability[:, *box] = self.logits(state, state)[0].sigmoid()
         return probability
 
 
@@ -161,7 +184,7 @@ def scale(box: Box, factor: Triple) -> Box:
     return tuple(slice(b.start * f, b.stop * f) for b, f in zip(box, factor, strict=True))
 
 
-def _dilate(mask: Tensor, cells: int) -> Tensor:
+def dilate(mask: Tensor, cells: int) -> Tensor:
     grown = mask[:, None].float()
     for kernel in (torch.eye(3, dtype=torch.int64) * 2 * cells + 1).tolist():
         grown = functional.max_pool3d(grown, kernel, 1, [size // 2 for size in kernel])

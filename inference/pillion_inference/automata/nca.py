@@ -52,15 +52,19 @@ class Automaton(nn.Module):
     The first `inputs` channels hold the image and never change.
     """
 
-    def __init__(self, *, channels: int, inputs: int, hidden: int, steps: int) -> None:
+    def __init__(
+        self, *, channels: int, inputs: int, hidden: int, steps: int, planar: bool = False
+    ) -> None:
         super().__init__()
         self.inputs = inputs
         self.steps = steps
         # A 3x3 kernel, then 3 taps across slices: several times faster than conv3d on a CPU.
         self.in_plane = nn.Conv2d(channels, channels, 3, padding=1, groups=channels, bias=False)
-        self.across = nn.Conv2d(
-            channels, channels, (3, 1), padding=(1, 0), groups=channels, bias=False
-        )
+        self.across: nn.Module = nn.Identity()
+        if not planar:
+            self.across = nn.Conv2d(
+                channels, channels, (3, 1), padding=(1, 0), groups=channels, bias=False
+            )
         self.from_self = nn.Linear(channels, hidden)
         self.from_around = nn.Linear(channels, hidden, bias=False)
         self.update = nn.Linear(hidden, channels - inputs, bias=False)

@@ -1,80 +1,92 @@
 """A model is a folder: its recipe, its weights and its card."""
 
 import hashlib
-from dataclasses import dataclass
+import math
+from dataclasses import dataclass, replace
 from pathlib import Path
-from typing import Annotated, Self
+from typing import TypeVar
 
 import safetensors.torch
 import torch
-import yaml
-from pydantic import BaseModel, ConfigDict, Field
+from torch import nn
 
-from pillion_inference.automata.multilevel import Architecture, MultiLevelAutomaton
+from pillion_inference.analyses.flair_check import FlairCheck
+from pillion_inference.automata.fuzzy import FuzzyAutomaton, FuzzySegmenter
+from pillion_inference.automata.multilevel import MultiLevelAutomaton
+from pillion_inference.detector import Detector
+from pillion_inference.models.recipe import Decision, Recipe
+from pillion_inference.resemblance import Resemblance
 
 SHIPPED = Path(__file__).parent
 RECIPE = "recipe.yaml"
 WEIGHTS = "weights.safetensors"
+DETECTOR = "detector.safetensors"
+RESEMBLANCE = "resemblance.safetensors"
+FLAIR_CHECK = "flair-check.safetensors"
+REFINER = SHIPPED / "brain-fuzzy" / WEIGHTS
 
-
-class Schedule(BaseModel):
-    model_config = ConfigDict(extra="forbid")
-
-    data: dict[str, float]  # folder -> its share of the samples
-    steps: int
-    batch: int
-    learning_rate: float
-    validate_every: int
-    seed: int = 0
-
-
-class Decision(BaseModel):
-    """How probabilities become lesions."""
-
-    model_config = ConfigDict(extra="forbid")
-
-    runs: int  # of the pseudo-ensemble
-    threshold: float
-    min_volume_ml: float
-    min_score: float  # a lesion's mean probability
-    # Past any of these the result is unreliable.
-    min_quality: float
-    max_lesions: Annotated[int, Field(lt=255)]
-    max_volume_ml: float
-    max_unmarked_ml: float  # above half the threshold, when no lesion is kept
-
-
-class Recipe(BaseModel):
-    model_config = ConfigDict(extra="forbid")
-
-    name: str
-    architecture: Architecture
-    training: Schedule
-    decision: Decision
-
-    @classmethod
-    def read(cls, path: Path) -> Self:
-        return cls.model_validate(yaml.safe_load(path.read_bytes()))
+Network = TypeVar("Network", bound=nn.Module)
 
 
 @dataclass(frozen=True)
 class Model:
     name: str  # recipe name @ hash
-    decision: Decision
-    automaton: MultiLevelAutomaton
+    recipe: Recipe
+    automaton: MultiLevelAutomaton | FuzzySegmenter
     device: torch.device
+    detector: Detector | None = None
+    resemblance: Resemblance | None = None
+    flair_check: FlairCheck | None = None
+    refiner: FuzzyAutomaton | None = None
+
+    @property
+    def decision(self) -> Decision:
+        return self.recipe.decision
+
+    def marking_from(self, min_score: float) -> "Model":
+        """With this score as the only bar for a lesion."""
+        decision = self.decision.model_copy(update={"min_score": min_score, "min_share_of_best": 0})
+        return replace(self, recipe=self.recipe.model_copy(update={"decision": decision}))
+
+    def is_too_strange(self, strangeness: float) -> bool:
+        return not strangeness <= (self.decision.max_strangeness or math.inf)  # true for NaN
 
 
 def best_device() -> torch.device:
     return torch.device("cuda" if torch.cuda.is_available() else "cpu")
 
 
-def load_model(folder: Path, device: torch.device) -> Model:
-    recipe = Recipe.read(folder / RECIPE)
-    weights = (folder / WEIGHTS).read_bytes()
-    automaton = MultiLevelAutomaton(recipe.architecture)
-    automaton.load_state_dict(safetensors.torch.load(weights))
+def model_folder(name: str) -> Path:
+    """A shipped model by its name, or else any path."""
+    return SHIPPED / name if (SHIPPED / name / RECIPE).is_file() else Path(name)
+
+
+def build_automaton(recipe: Recipe) -> MultiLevelAutomaton | FuzzySegmenter:
+    return MultiLevelAutomaton(recipe.architecture) if recipe.architecture else FuzzySegmenter()
+
+
+def load_model(folder: Path, device: torch.device, recipe: Recipe | None = None) -> Model:
+    recipe = recipe or Recipe.read(folder / RECIPE)
     # Steps and thresholds change the answer as much as the weights do.
-    digest = hashlib.sha256(weights + recipe.model_dump_json(exclude={"training"}).encode())
+    digest = hashlib.sha256(
+        recipe.model_dump_json(exclude={"training", "detector", "flair_check"}).encode()
+    )
+
+    def read(path: Path) -> dict[str, torch.Tensor]:
+        digest.update(data := path.read_bytes())
+        return safetensors.torch.load(data)
+
+    def load(network: Network, path: Path) -> Network:
+        network.load_state_dict(read(path))
+        return network.to(device).eval().requires_grad_(False)
+
+    automaton = load(build_automaton(recipe), folder / WEIGHTS)
+    detector = load(Detector(), folder / DETECTOR) if recipe.detector else None
+    flair_check = load(FlairCheck(), folder / FLAIR_CHECK) if recipe.flair_check else None
+    resemblance = refiner = None
+    if recipe.detector and recipe.decision.max_strangeness:
+        resemblance = Resemblance(read(folder / RESEMBLANCE)["parameters"])
+    if recipe.decision.fuzzy_refinement:
+        refiner = load(FuzzySegmenter(), REFINER).automaton
     name = f"{recipe.name}@{digest.hexdigest()[:12]}"
-    return Model(name, recipe.decision, automaton.to(device).eval(), device)
+    return Model(name, recipe, automaton, device, detector, resemblance, flair_check, refiner)

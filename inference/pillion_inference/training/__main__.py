@@ -1,38 +1,52 @@
-"""The process behind `pillion train`: RECIPE DATA OUT."""
+"""The process behind `pillion train`: RECIPE DATA OUT [FROM]."""
 
 import sys
 import time
 from pathlib import Path
 
 import yaml
+from monai.data.meta_obj import set_track_meta
 from rich.progress import Progress
 
-from pillion_inference.models import RECIPE, SHIPPED, Recipe, best_device
+from pillion_inference.models import RECIPE, best_device, model_folder
+from pillion_inference.models.recipe import Recipe
+from pillion_inference.training.stages import Run
 from pillion_inference.training.trainer import Trainer
 
 
-def main(recipe_name: str, data: str, out: str) -> None:
-    shipped = SHIPPED / recipe_name / RECIPE
+def main(recipe_name: str, data: str, out: str, start: str | None = None) -> None:
+    set_track_meta(False)
     try:
-        recipe = Recipe.read(shipped if shipped.is_file() else Path(recipe_name))
-        trainer = Trainer(recipe, Path(data), Path(out), best_device())
+        place = model_folder(recipe_name)
+        recipe = Recipe.read(place / RECIPE if place.is_dir() else place)
+        begin = model_folder(start) if start else None
+        for stage, trainer in Run(recipe, Path(data), Path(out), best_device(), begin).stages():
+            _follow(f"{recipe.name} {stage}", trainer)
     except (OSError, ValueError, yaml.YAMLError) as error:
-        sys.exit(f"Cannot start training: {error}")
+        sys.exit(f"Cannot train: {error}")
+    print(f"The model is in {out}.")
+
+
+def _follow(name: str, trainer: Trainer) -> None:
     started, losses = time.monotonic(), []
     with Progress() as bar:
-        task = bar.add_task(recipe.name, total=recipe.training.steps, completed=trainer.step)
+        task = bar.add_task(name, total=trainer.schedule.steps, completed=trainer.step)
         for progress in trainer.run():
             bar.update(task, completed=progress.step)
             losses.append(progress.loss)
-            if progress.dice is not None:
-                dice = ", ".join(f"{name} {value:.3f}" for name, value in progress.dice.items())
+            if progress.scores is not None:
+                scores = ", ".join(f"{one} {value:.3f}" for one, value in progress.scores.items())
                 minutes = (time.monotonic() - started) / 60
                 loss = sum(losses) / len(losses)
                 bar.console.print(
-                    f"step {progress.step}, {minutes:.1f} min: loss {loss:.3f}; val Dice {dice}",
+                    f"{name}: step {progress.step}, {minutes:.1f} min, loss {loss:.3f}; "
+                    f"val {scores or 'has no case'}",
                     soft_wrap=True,
+                    markup=False,
                 )
                 losses.clear()
+    if trainer.step < trainer.schedule.steps:
+        print(f"{name}: stopped early, after {trainer.stale} validations without a gain.")
 
 
 if __name__ == "__main__":

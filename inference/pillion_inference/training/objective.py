@@ -1,7 +1,10 @@
-"""The loss of a multi-level automaton: Dice plus cross-entropy at every level."""
+"""The loss of a multi-level automaton, summed over its levels."""
+
+from collections.abc import Callable
 
 import torch
 from monai.losses.dice import DiceLoss
+from monai.losses.focal_loss import FocalLoss
 from torch import Tensor
 from torch.nn import functional
 
@@ -12,24 +15,44 @@ from pillion_inference.automata.multilevel import (
     scale,
     shift,
 )
+from pillion_inference.training.trainer import mixed_precision
 
-_dice = DiceLoss(sigmoid=True, smooth_nr=4.0, smooth_dr=4.0, soft_label=True, reduction="none")
+Criterion = Callable[[Tensor, Tensor], Tensor]  # of logits and truth: (batch, region, ...)
+
 CROSS_ENTROPY_WEIGHT = 3.0
 # Dice punishes the least mark on an empty patch so hard that the model learns to miss tumors.
-EMPTY_DICE_WEIGHT = 0.15
+EMPTY_WEIGHT = 0.15
+UNPOOLED_WEIGHT = 0.25
 OWN_MISTAKE_SHARE = 0.3
 
 
+def _overlap_loss(logits: Tensor, truth: Tensor, *, jaccard: bool) -> Tensor:
+    overlap = DiceLoss(
+        sigmoid=True, jaccard=jaccard, smooth_nr=4, smooth_dr=4, soft_label=True, reduction="none"
+    )
+    weights = torch.where(truth.flatten(2).sum(dim=2) > 1, 1, EMPTY_WEIGHT)
+    losses: Tensor = overlap(logits, truth).flatten(1)
+    return (losses * weights).mean()
+
+
+def _dice_bce(logits: Tensor, truth: Tensor) -> Tensor:
+    cross_entropy = functional.binary_cross_entropy_with_logits(logits, truth)
+    return _overlap_loss(logits, truth, jaccard=False) + CROSS_ENTROPY_WEIGHT * cross_entropy
+
+
+CRITERIA: dict[str, Criterion] = {
+    "dice-bce": _dice_bce,
+    "focal": FocalLoss(gamma=2),
+    "iou": lambda logits, truth: _overlap_loss(logits, truth, jaccard=True),
+}
+
+
 def loss(
-    automaton: MultiLevelAutomaton,
-    features: Tensor,
-    target: Tensor,
-    generator: torch.Generator,
-    precision: torch.dtype,
+    automaton: MultiLevelAutomaton, features: Tensor, target: Tensor, criterion: Criterion
 ) -> Tensor:
     """Coarse levels see whole volumes. Each fine level sees a patch of the level above."""
     images = automaton.pyramid(features)
-    targets = pool_levels(target[:, None], automaton.levels)
+    targets = [one.movedim(1, -1) for one in pool_levels(target, automaton.levels)]
     boxes: list[Box] = [tuple(slice(0, size) for size in images[0].shape[1:4])] * len(features)
     state, logits, truth = None, torch.empty(0), torch.empty(0)
     losses = []
@@ -42,16 +65,17 @@ def loss(
                 state = _crop(state, inner)
                 boxes = [shift(*pair) for pair in zip(inner, boxes, strict=True)]
             boxes = [scale(box, factor) for box in boxes]
-        image = _crop(images[index], boxes).to(precision)
-        with torch.autocast(image.device.type, precision, enabled=precision != torch.float32):
-            state = automaton.evolve(index, image, state, generator)
-            logits = automaton.logits(state)
-        truth = _crop(targets[index][:, 0], boxes)
-        cross_entropy = functional.binary_cross_entropy_with_logits(logits, truth)
-        dice = _dice(logits[:, None], truth[:, None]).flatten()
-        dice = dice * torch.where(truth.flatten(1).sum(dim=1) > 1, 1, EMPTY_DICE_WEIGHT)
-        losses.append(dice.mean() + CROSS_ENTROPY_WEIGHT * cross_entropy)
-    return torch.stack(losses).mean()
+        image, truth = _crop(images[index], boxes), _crop(targets[index], boxes).movedim(-1, 1)
+        with mixed_precision(image.device):
+            if torch.is_autocast_enabled(image.device.type):
+                image = image.bfloat16()
+            state, shaped = automaton.evolve(index, image, state, torch.default_generator)
+            logits = automaton.logits(state, image)
+            unpooled = None if shaped is None else automaton.logits(shaped, image)
+        losses.append(criterion(logits, truth))
+        if unpooled is not None:
+            losses.append(UNPOOLED_WEIGHT * criterion(unpooled, truth))
+    return torch.stack(losses).sum() / len(automaton.levels)
 
 
 def _crop(batch: Tensor, boxes: list[Box]) -> Tensor:
@@ -59,7 +83,9 @@ def _crop(batch: Tensor, boxes: list[Box]) -> Tensor:
 
 
 def _draw_patch(logits: Tensor, truth: Tensor, size: list[int]) -> Box:
-    """A box on the tumor, or on where the model wrongly sees one."""
+    """A box on one of the regions, or on where the model wrongly sees it."""
+    region = int(torch.randint(len(truth), ()))
+    logits, truth = logits[region], truth[region]
     weights = truth
     if not truth.any() or torch.rand(()) < OWN_MISTAKE_SHARE:
         weights = (logits.detach().sigmoid() * (1 - truth)).square() + 1e-12

@@ -1,180 +1,158 @@
-"""The training loop, with checkpoints to resume from and a choice of weights on `val`."""
+"""The training loop: checkpoints to resume from, a choice of weights on `val`, early stopping."""
 
 import math
 from collections.abc import Iterator
 from dataclasses import dataclass
 from pathlib import Path
+from typing import Protocol
 
 import numpy as np
 import safetensors.torch
 import torch
-import yaml
-from torch import Tensor
+from torch import Tensor, nn
+from torch.optim.swa_utils import AveragedModel, get_ema_multi_avg_fn
 
-from pillion_inference.analyses import brain
-from pillion_inference.analyses.head import Head, features, find_head
-from pillion_inference.automata.multilevel import MultiLevelAutomaton
-from pillion_inference.models import RECIPE, WEIGHTS, Model, Recipe
-from pillion_inference.resampling import resample
-from pillion_inference.training import objective
-from pillion_inference.training.augment import Augmenter, Sample
-from pillion_inference.training.cases import Case, read_cases
+from pillion_inference.automata.nca import Automaton
+from pillion_inference.automata.shape_guidance import ShapeGuidance
+from pillion_inference.models.recipe import Schedule
 
-CHECKPOINT = "checkpoint.pt"
 WARM_UP_STEPS = 100
+SETTLING_BATCHES = 30
 DECAY_SHARE = 0.6
-VALIDATION_RUNS = 2
+AVERAGED_SHARE = 0.08  # of the steps: how far back the running average of the weights reaches
+
+
+class Task(Protocol):
+    """What one network learns from, and how it is judged."""
+
+    @property
+    def network(self) -> nn.Module: ...
+
+    def losses(self, random: np.random.Generator) -> Iterator[Tensor]:
+        """The loss of one fresh batch after another."""
+
+    def validate(self) -> dict[str, float]:
+        """For each data set with `val` cases, a score from 0 to 1."""
 
 
 @dataclass(frozen=True)
 class Progress:
     step: int
     loss: float
-    dice: dict[str, float] | None = None  # per data set, after a validation
+    scores: dict[str, float] | None = None  # after a validation
 
 
 class Trainer:
-    """Writes a model folder to `out`, and resumes from the checkpoint there."""
+    """Writes the best weights to `weights`, and resumes from the checkpoint beside them."""
 
-    def __init__(self, recipe: Recipe, data: Path, out: Path, device: torch.device) -> None:
-        self.recipe, self.out, self.device = recipe, out, device
-        self.train_sets = {
-            name: [_sample(case) for case in read_cases(data / name, "train")]
-            for name in recipe.training.data
-        }
-        if empty := [name for name, samples in self.train_sets.items() if not samples]:
-            raise ValueError(f"no case of {', '.join(empty)} has the split 'train'")
-        self.val_sets = {
-            name: [(case, _head(case)) for case in read_cases(data / name, "val")]
-            for name in recipe.training.data
-        }
-        torch.manual_seed(recipe.training.seed)
-        self.automaton = MultiLevelAutomaton(recipe.architecture).to(device)
-        self.optimizers = _optimizers(self.automaton)
-        self.step, self.best = 0, -1.0
-        if (out / CHECKPOINT).exists():
+    def __init__(self, task: Task, schedule: Schedule, weights: Path) -> None:
+        self.task, self.schedule, self.weights = task, schedule, weights
+        self.checkpoint = weights.with_suffix(".checkpoint")
+        self.optimizers = _optimizers(task.network)
+        decay = max(0.0, 1 - 1 / (AVERAGED_SHARE * schedule.steps))
+        self.average = AveragedModel(
+            task.network, multi_avg_fn=get_ema_multi_avg_fn(decay), use_buffers=True
+        )
+        self.step, self.best, self.stale = 0, -1.0, 0
+        if self.checkpoint.exists():
             self._resume()
 
     def run(self) -> Iterator[Progress]:
-        schedule = self.recipe.training
-        donors = [sample for samples in self.train_sets.values() for sample in samples]
-        while self.step < schedule.steps:
+        schedule = self.schedule
+        while self.step < schedule.steps and self.stale < schedule.patience:
             # Seeding each stretch makes a resumed run equal to an unbroken one.
             random = np.random.default_rng([schedule.seed, self.step])
-            generator = torch.manual_seed(random.integers(2**62))
-            batches = self._batches(Augmenter(donors, random))
+            torch.manual_seed(random.integers(2**62))
+            self.task.network.train()
+            losses = self.task.losses(random)
             for _ in range(min(schedule.validate_every, schedule.steps - self.step)):
-                loss = self._learn(*next(batches), generator)
+                loss = self._learn(next(losses))
                 yield Progress(self.step, loss)
-            dice = self._validate()
-            self._save(sum(dice[name] * schedule.data[name] for name in dice))
-            yield Progress(self.step, loss, dice)
+            scores = self._validate(losses)
+            self._save_checkpoint()
+            yield Progress(self.step, loss, scores)
 
-    def _batches(self, augment: Augmenter) -> Iterator[tuple[Tensor, Tensor]]:
-        """Augmenting is costly, so each batch comes a second time, mirrored."""
-        while True:
-            batches = [self._batch(augment) for _ in range(8)]
-            yield from batches
-            yield from ((seen.flip(-1), tumor.flip(-1)) for seen, tumor in batches)
-
-    def _batch(self, augment: Augmenter) -> tuple[Tensor, Tensor]:
-        schedule = self.recipe.training
-        shares = np.array(list(schedule.data.values()))
-        samples = []
-        for name in augment.random.choice(
-            list(schedule.data), schedule.batch, p=shares / sum(shares)
-        ):
-            pool = self.train_sets[name]
-            samples.append(augment(pool[augment.random.integers(len(pool))]))
-        seen = torch.stack([features(sample.image, sample.depth) for sample in samples])
-        tumor = torch.stack([sample.tumor for sample in samples])
-        return seen.to(self.device), tumor.to(self.device)
-
-    def _learn(self, seen: Tensor, tumor: Tensor, generator: torch.Generator) -> float:
-        schedule = self.recipe.training
+    def _learn(self, loss: Tensor) -> float:
+        network, schedule = self.task.network, self.schedule
         self.step += 1
         remaining = (schedule.steps + 1 - self.step) / (DECAY_SHARE * schedule.steps)
         rate = schedule.learning_rate * min(1, self.step / WARM_UP_STEPS, remaining)
-        loss = objective.loss(self.automaton, seen, tumor, generator, _precision(self.device))
-        self.automaton.zero_grad()
+        network.zero_grad()
         torch.autograd.backward(loss)
-        if math.isfinite(torch.nn.utils.clip_grad_norm_(self.automaton.parameters(), 1.0)):
+        if math.isfinite(nn.utils.clip_grad_norm_(network.parameters(), 1.0)):
             for optimizer in self.optimizers:
                 optimizer.param_groups[0]["lr"] = rate
                 optimizer.step()
+        self.average.update_parameters(network)
         return loss.item()
 
-    def _validate(self) -> dict[str, float]:
-        decision = self.recipe.decision.model_copy(update={"runs": VALIDATION_RUNS})
-        model = Model(self.recipe.name, decision, self.automaton, self.device)
-
-        def dice(case: Case, head: Head) -> float:
-            head = Head(head.grid, head.image.to(self.device), head.depth.to(self.device))
-            found = brain.decide(brain.ensemble(model, head), head, case.grid, decision)
-            return case.dice(found.labels > 0)
-
-        return {
-            name: float(np.mean([dice(*pair) for pair in pairs]))
-            for name, pairs in self.val_sets.items()
-            if pairs
-        }
-
-    def _save(self, score: float) -> None:
-        self.out.mkdir(parents=True, exist_ok=True)
-        weights = self.automaton.state_dict()
+    def _validate(self, losses: Iterator[Tensor]) -> dict[str, float]:
+        """Judge the averaged weights, which vary less by luck, and keep them if they are best."""
+        network = self.task.network
+        own = {name: tensor.clone() for name, tensor in network.state_dict().items()}
+        network.load_state_dict(self.average.module.state_dict())
+        if any(isinstance(module, nn.BatchNorm2d) for module in network.modules()):
+            with torch.no_grad():  # averaged statistics do not fit averaged weights
+                for _ in range(min(self.step, SETTLING_BATCHES)):
+                    next(losses)
+        network.eval()
+        scores = self.task.validate()
+        score = sum(scores[name] * self.schedule.data[name] for name in scores)
+        self.stale += 1
         if score >= self.best:
-            self.best = score
-            safetensors.torch.save_file(weights, self.out / WEIGHTS)
-            (self.out / RECIPE).write_text(yaml.safe_dump(self.recipe.model_dump(mode="json")))
-        elif self.step == self.recipe.training.steps:
-            # Val is small, so its best is partly luck; the last weights fit `train` too well.
-            best = safetensors.torch.load((self.out / WEIGHTS).read_bytes())
-            mean = {name: (best[name] + weights[name].cpu()) / 2 for name in best}
-            safetensors.torch.save_file(mean, self.out / WEIGHTS)
+            self.best, self.stale = score, 0
+            self.weights.parent.mkdir(parents=True, exist_ok=True)
+            safetensors.torch.save_file(_compact(network.state_dict()), self.weights)
+        network.load_state_dict(own)
+        return scores
+
+    def _save_checkpoint(self) -> None:
         checkpoint = {
-            "weights": weights,
+            "weights": self.task.network.state_dict(),
+            "average": self.average.state_dict(),
             "optimizers": [optimizer.state_dict() for optimizer in self.optimizers],
-            "step": self.step,
-            "best": self.best,
+            "progress": (self.step, self.best, self.stale),
         }
-        partial = self.out / f"{CHECKPOINT}.partial"
+        partial = self.checkpoint.with_suffix(".partial")
         torch.save(checkpoint, partial)
-        partial.replace(self.out / CHECKPOINT)
+        partial.replace(self.checkpoint)
 
     def _resume(self) -> None:
-        checkpoint = torch.load(self.out / CHECKPOINT, self.device)
-        if Recipe.read(self.out / RECIPE).architecture != self.recipe.architecture:
-            raise ValueError(f"{self.out} holds a run of another architecture")
-        self.automaton.load_state_dict(checkpoint["weights"])
+        checkpoint = torch.load(self.checkpoint, "cpu")
+        self.task.network.load_state_dict(checkpoint["weights"])
+        self.average.load_state_dict(checkpoint["average"])
         for optimizer, state in zip(self.optimizers, checkpoint["optimizers"], strict=True):
             optimizer.load_state_dict(state)
-        self.step, self.best = checkpoint["step"], checkpoint["best"]
+        self.step, self.best, self.stale = checkpoint["progress"]
 
 
-def _optimizers(automaton: MultiLevelAutomaton) -> list[torch.optim.Optimizer]:
-    """Muon for the dense layers, AdamW for kernels, biases and the classifier."""
-    dense = [p for p in automaton.automata.parameters() if p.ndim == 2]
-    rest = [p for p in automaton.parameters() if all(p is not other for other in dense)]
-    return [
-        torch.optim.Muon(dense, weight_decay=0.03, adjust_lr_fn="match_rms_adamw"),
-        torch.optim.AdamW(rest, betas=(0.9, 0.99), weight_decay=0.01),
-    ]
-
-
-def _precision(device: torch.device) -> torch.dtype:
+def mixed_precision(device: torch.device) -> torch.autocast:
     """bfloat16 where the hardware has it; emulated, it is slower than float32."""
     if device.type == "cuda":
         native = torch.cuda.is_bf16_supported(including_emulation=False)
     else:
         native = torch.cpu.get_capabilities().get("avx512_bf16", False)
-    return torch.bfloat16 if native else torch.float32
+    return torch.autocast(device.type, torch.bfloat16, enabled=native)
 
 
-def _head(case: Case) -> Head:
-    return find_head(torch.from_numpy(case.flair).float(), case.grid)
+def _optimizers(network: nn.Module) -> list[torch.optim.Optimizer]:
+    """Muon for the automata's dense layers, AdamW for the rest."""
+    automata = [
+        module for module in network.modules() if isinstance(module, Automaton | ShapeGuidance)
+    ]
+    dense = [p for automaton in automata for p in automaton.parameters() if p.ndim == 2]
+    rest = [p for p in network.parameters() if all(p is not other for other in dense)]
+    adam = torch.optim.AdamW(rest, betas=(0.9, 0.99), weight_decay=0.03, fused=True)
+    if not dense:
+        return [adam]
+    return [adam, torch.optim.Muon(dense, weight_decay=0.03, adjust_lr_fn="match_rms_adamw")]
 
 
-def _sample(case: Case) -> Sample:
-    head = _head(case)
-    tumor = resample(torch.from_numpy(case.tumor).float(), case.grid, head.grid)
-    return Sample(head.image, head.depth, tumor)
+def _compact(weights: dict[str, Tensor]) -> dict[str, Tensor]:
+    """Large kernels are stored in half precision, which halves a detector's file."""
+    return {
+        name: (
+            tensor.half() if tensor.ndim == 4 and tensor.numel() > 10_000 else tensor
+        ).contiguous()
+        for name, tensor in weights.items()
+    }

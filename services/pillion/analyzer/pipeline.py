@@ -1,29 +1,25 @@
 """From a route to a result and its DICOM objects. The service and the batch command share it."""
 
-import hashlib
-from dataclasses import dataclass, replace
+from collections.abc import Sequence
+from dataclasses import dataclass
 from io import BytesIO
 
-import numpy as np
-from numpy.typing import NDArray
 from pydicom import Dataset
 
-from pillion.analyzer.routing import Route, unusable
-from pillion.analyzer.worker_client import Declined, Segmentation, WorkerClient
+from pillion.analyzer.findings import Examined, interpret
+from pillion.analyzer.inputs import Inputs, load, series_uids
+from pillion.analyzer.routing.routes import Route
+from pillion.analyzer.worker_client import Request, WorkerClient
 from pillion.dicom.documents import build_key_image, build_summary
-from pillion.dicom.identity import filing_details, identity, printed_name, read_date
+from pillion.dicom.identity import identity, printed_name, read_date
 from pillion.dicom.instances import text
 from pillion.dicom.provenance import Predecessor, Provenance
 from pillion.dicom.segmentation import build_segmentation
 from pillion.dicom.structured_report import build_report
-from pillion.dicom.volume import Stack, UnusableSeriesError
 from pillion.metrics import STAGE_SECONDS
-from pillion.reports.knowledge import knowledge_for
-from pillion.reports.measurements import measure
-from pillion.reports.picture import draw_slice, key_image
+from pillion.reports.picture import Picture, draw_slice, draw_view, key_image
 from pillion.reports.result import Outcome, Result
 from pillion.reports.summary_pdf import Addressee, render_summary
-from pillion.reports.text import SUMMARIZED
 
 KINDS = ("seg", "report", "key-image", "summary")  # in the order of delivery
 
@@ -31,15 +27,8 @@ KINDS = ("seg", "report", "key-image", "summary")  # in the order of delivery
 @dataclass(frozen=True)
 class Output:
     result: Result
-    objects: dict[str, Dataset]  # by kind
+    objects: Sequence[tuple[str, Dataset]] = ()  # each with its kind
     inputs: str = ""  # a digest that changes when, and only when, the result could
-
-
-@dataclass(frozen=True)
-class _Inputs:
-    route: Route
-    voxels: NDArray[np.float32] | None
-    digest: str
 
 
 class UnchangedError(Exception):
@@ -53,54 +42,21 @@ def analyze(
     standing: str | None = None,
     replaces: Predecessor | None = None,
 ) -> Output:
-    """`standing` is the `inputs` of the study's current result, and `replaces` its SR."""
+    """`standing` is the `inputs` of this analysis's current result, and `replaces` its SR."""
     for candidate in (route, *route.fallbacks):
-        inputs = _load(candidate)
+        inputs = load(candidate)
         if inputs.digest == standing:
             raise UnchangedError
-        result, labels = _infer(inputs, worker, study)
+        result, examined = _infer(inputs, worker, study)
         if result.outcome is not Outcome.DECLINED:
             break
 
-    source = inputs.route.series[0].header
-    if not (route.analysis and text(source, "StudyInstanceUID") and all(result.series_uids)):
-        return Output(result, {}, inputs.digest)
+    evidence = [instance.header for instance in inputs.route.instances]
+    if not (route.analysis and text(evidence[0], "StudyInstanceUID") and all(result.series_uids)):
+        return Output(result, (), inputs.digest)
     with STAGE_SECONDS.labels("write").time():
-        provenance = Provenance(result, inputs.digest, identity(source), replaces)
-        return Output(result, _objects(provenance, inputs, labels), inputs.digest)
-
-
-@STAGE_SECONDS.labels("decode").time()
-def _load(route: Route) -> _Inputs:
-    voxels = None
-    if route.stack:
-        try:
-            voxels = route.stack.decode()
-        except UnusableSeriesError as error:
-            route = replace(route, stack=None, reason=unusable(route.series, error))
-    # Values, not bytes: a PACS may send the same image again in another transfer syntax.
-    uids = (_series_uids(route), sorted(instance.sop_uid for instance in route.series))
-    facts = (route.analysis, route.reason, filing_details(route.series[0].header), uids)
-    digest = hashlib.sha256(repr(facts).encode())
-    if route.stack and voxels is not None:
-        digest.update((route.stack.affine.round(3) + 0.0).tobytes())  # adding 0 turns -0 into 0
-        digest.update(voxels.data)
-    return _Inputs(route, voxels, digest.hexdigest())
-
-
-def _infer(
-    inputs: _Inputs, worker: WorkerClient, study: str
-) -> tuple[Result, NDArray[np.uint8] | None]:
-    route, voxels = inputs.route, inputs.voxels
-    declined = Result(route.analysis, Outcome.DECLINED, _series_uids(route), reason=route.reason)
-    if route.analysis is None or route.stack is None or voxels is None:
-        return declined, None
-    with STAGE_SECONDS.labels("inference").time():
-        answer = worker.analyze(route.analysis, study, voxels, route.stack.affine)
-    if isinstance(answer, Declined):
-        reason = unusable(route.series, answer.reason)
-        return replace(declined, model=answer.model, reason=reason), None
-    return _interpret(declined, answer, route.stack), answer.labels
+        provenance = Provenance(result, inputs.digest, identity(evidence[0]), replaces)
+        return Output(result, _objects(provenance, evidence, examined), inputs.digest)
 
 
 def encode(dataset: Dataset) -> bytes:
@@ -109,50 +65,62 @@ def encode(dataset: Dataset) -> bytes:
     return file.getvalue()
 
 
-def _series_uids(route: Route) -> tuple[str, ...]:
-    return tuple(sorted({text(one.header, "SeriesInstanceUID") for one in route.series}))
-
-
-def _interpret(result: Result, found: Segmentation, stack: Stack) -> Result:
-    result = replace(result, model=found.model, quality=found.quality)
-    if found.doubt:
-        return replace(result, outcome=Outcome.UNRELIABLE, reason=found.doubt)
-    findings = tuple(
-        measure(
-            found.labels == number,
-            stack.affine,
-            number=number,
-            label=knowledge_for(str(result.analysis)).label,
-            score=lesion.score,
-            left_share=lesion.left_share,
+def _infer(inputs: Inputs, worker: WorkerClient, study: str) -> tuple[Result, list[Examined]]:
+    route, answers = inputs.route, []
+    for one in inputs.loaded:
+        request = Request(
+            str(route.analysis),
+            study,
+            one.image,
+            one.source.spacing is not None,
+            one.companions,
+            route.model,
+            route.min_score,
         )
-        for number, lesion in enumerate(found.lesions, start=1)
+        with STAGE_SECONDS.labels("inference").time():
+            answers.append((one, worker.analyze(request)))
+    declined = Result(
+        route.analysis,
+        Outcome.DECLINED,
+        series_uids(route),
+        reason=route.reason,
+        notes=tuple(route.notes),
     )
-    outcome = Outcome.FINDINGS if findings else Outcome.NOTHING_FOUND
-    return replace(result, outcome=outcome, findings=findings)
+    return interpret(declined, answers)
 
 
 def _objects(
-    provenance: Provenance, inputs: _Inputs, labels: NDArray[np.uint8] | None
-) -> dict[str, Dataset]:
-    result, stack, voxels = provenance.result, inputs.route.stack, inputs.voxels
-    evidence = [instance.header for instance in inputs.route.series]
-    objects = {}
-    if result.outcome in SUMMARIZED:
-        assert stack is not None and voxels is not None and labels is not None
-        picture = draw_slice(voxels, labels, stack.affine, result)
+    provenance: Provenance, evidence: list[Dataset], examined: Sequence[Examined]
+) -> list[tuple[str, Dataset]]:
+    result = provenance.result
+    marked = [one for one in examined if one.findings]
+    pictures = [_draw(one) for one in marked or examined[:1]]
+    segs = [
+        build_segmentation(
+            provenance, number, one.loaded.source, one.findings, one.found.labels, one.found.parts
+        )
+        for number, one in enumerate(marked, start=1)
+    ]
+    located = [(finding, one.loaded.source) for one in marked for finding in one.findings]
+    objects = [("seg", seg) for seg in segs]
+    objects.append(("report", build_report(provenance, [*evidence, *segs], located)))
+    for number, (one, picture) in enumerate(zip(marked, pictures, strict=False), start=1):
+        image = key_image(picture, result, one.findings)
+        header = one.loaded.source.instances[0].header
+        key = build_key_image(provenance, number, header, image, picture.orientation)
+        objects.append(("key-image", key))
+    if pictures:
         patient = provenance.identity
         addressee = Addressee(
             printed_name(patient), text(patient, "PatientID"), read_date(patient, "StudyDate")
         )
-        pdf = render_summary(result, picture, addressee, provenance.revision)
-        objects["summary"] = build_summary(provenance, pdf)
-        if result.findings:
-            objects["seg"] = build_segmentation(provenance, stack, labels > 0)
-            orientation = (picture.right, picture.bottom)
-            objects["key-image"] = build_key_image(
-                provenance, key_image(picture, result), orientation
-            )
-            evidence.append(objects["seg"])
-    objects["report"] = build_report(provenance, evidence, stack.frames if stack else [])
-    return {kind: objects[kind] for kind in KINDS if kind in objects}
+        pdf = render_summary(result, pictures[0], addressee, provenance.revision)
+        objects.append(("summary", build_summary(provenance, pdf)))
+    return objects
+
+
+def _draw(one: Examined) -> Picture:
+    image = one.loaded.image
+    # A picture with a side or a view is hung as it came; a head is turned.
+    draw = draw_slice if one.loaded.source.stack and not one.loaded.source.view else draw_view
+    return draw(image.voxels, one.found.labels, image.affine, one.findings)

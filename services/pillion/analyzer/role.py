@@ -9,9 +9,13 @@ import structlog
 from pillion import metrics
 from pillion.analyzer import pipeline
 from pillion.analyzer.routing import route
+from pillion.analyzer.routing.routes import Route
 from pillion.analyzer.worker_client import WorkerClient, WorkerUnavailableError
+from pillion.config import Settings
 from pillion.dicom.instances import read_instance
 from pillion.dicom.provenance import Predecessor
+from pillion.logs import describe
+from pillion.reports.result import Outcome, Result
 from pillion.reports.text import as_json
 from pillion.state.jobs import NotYetError
 from pillion.state.ledger import Job, Ledger, StoredObject, StoredResult
@@ -27,41 +31,54 @@ class Analyzer:
     ledger: Ledger
     store: Store
     worker: WorkerClient
-    longest_wait: float
+    settings: Settings
 
     def __call__(self, job: Job) -> None:
         with metrics.STAGE_SECONDS.labels("route").time():
             keys = self.ledger.image_keys(job.study)
-            chosen = route([read_instance(partial(self.store.get, key)) for key in keys])
-        remaining = job.last_image_at + self.longest_wait - time.time()
-        if chosen.incomplete and remaining > 0:
-            raise NotYetError(chosen.reason or "a better series is incomplete", remaining)
+            instances = [read_instance(partial(self.store.get, key)) for key in keys]
+            routes = route(instances, self.settings)
+        remaining = job.last_image_at + self.settings.longest_wait - time.time()
+        if remaining > 0 and (waiting := next((one for one in routes if one.incomplete), None)):
+            raise NotYetError(waiting.reason or "a better series is incomplete", remaining)
 
         earlier = self.ledger.results(job.study)
-        standing = earlier[-1].inputs if earlier else None
-        replaces = self._latest_report(earlier)
-        try:
-            output = pipeline.analyze(chosen, self.worker, job.study, standing, replaces)
-        except pipeline.UnchangedError:
-            self.ledger.record(job, [])
-            log.info("inputs unchanged; the result stands")
+        # On the last attempt, one analysis's fault no longer holds back the others' results.
+        last = job.attempt >= MAX_ATTEMPTS and len(routes) > 1
+        outputs = [output for one in routes if (output := self._analyze(job, one, earlier, last))]
+        if not self.ledger.record(job, [self._store(job, output) for output in outputs]):
+            log.info("more images arrived; the study will be analyzed again")
             return
-        except WorkerUnavailableError as error:
-            raise NotYetError(str(error), 0) from None
-
-        result = output.result
-        objects = [
-            StoredObject(one.SOPInstanceUID, kind, self.store.put(job.study, pipeline.encode(one)))
-            for kind, one in output.objects.items()
-        ]
-        stored = StoredResult(result.analysis, output.inputs, as_json(result), objects)
-        if self.ledger.record(job, [stored]):
+        for result in (output.result for output in outputs):
             metrics.OUTCOMES.labels(result.analysis or "none", result.outcome).inc()
             log.info(
                 "result", analysis=result.analysis, outcome=result.outcome, reason=result.reason
             )
-        else:
-            log.info("more images arrived; the study will be analyzed again")
+
+    def _analyze(
+        self, job: Job, chosen: Route, earlier: list[StoredResult], last: bool
+    ) -> pipeline.Output | None:
+        own = [result for result in earlier if result.analysis == chosen.analysis]
+        standing = next((result.inputs for result in reversed(own) if result.inputs), None)
+        try:
+            replaces = self._latest_report(own)
+            return pipeline.analyze(chosen, self.worker, job.study, standing, replaces)
+        except pipeline.UnchangedError:
+            log.info("inputs unchanged; the result stands")
+            return None
+        except WorkerUnavailableError as error:
+            raise NotYetError(str(error), 0) from None
+        except Exception as error:
+            if not last:
+                raise
+            return pipeline.Output(Result(chosen.analysis, Outcome.FAILED, reason=describe(error)))
+
+    def _store(self, job: Job, output: pipeline.Output) -> StoredResult:
+        objects = [
+            StoredObject(one.SOPInstanceUID, kind, self.store.put(job.study, pipeline.encode(one)))
+            for kind, one in output.objects
+        ]
+        return StoredResult(output.result.analysis, output.inputs, as_json(output.result), objects)
 
     def _latest_report(self, earlier: list[StoredResult]) -> Predecessor | None:
         reports = [one for result in earlier for one in result.objects if one.kind == "report"]

@@ -38,7 +38,7 @@ def main(
         bool, Option("--version", callback=_print_version, help="Show the version and exit.")
     ] = False,
 ) -> None:
-    """Outlines brain tumors for a PACS. For research: not a certified medical device."""
+    """Outlines brain and breast tumors for a PACS. For research: not a certified medical device."""
 
 
 @app.command()
@@ -114,13 +114,23 @@ def train(
     recipe: Annotated[str, Argument(help="A recipe file, or a shipped model such as brain-flair.")],
     data: Annotated[Path, Option(metavar="DIR", help="Holds the data sets that the recipe names.")],
     out: Annotated[Path, Option(metavar="DIR", help="The model folder; a run there is resumed.")],
+    start: Annotated[
+        str | None, Option("--from", metavar="MODEL", help="Begin with this model's weights.")
+    ] = None,
 ) -> None:
     """Train a model, on the GPU if there is one."""
-    from pillion.worker_process import inference_command
+    _become("training", recipe, str(data), str(out), *([start] if start else []))
 
-    with _plain_errors():
-        command, environment = inference_command("training", recipe, str(data), str(out))
-    os.execve(sys.executable, command, environment)
+
+@app.command()
+def evaluate(
+    model: Annotated[str, Argument(help="A model folder, or a shipped model such as mammography.")],
+    data: Annotated[Path, Option(metavar="DIR", help="Has a cases.csv or a dataset.json.")],
+    out: Annotated[Path, Option(metavar="DIR", help="Gets the tables and plots.")],
+    split: Annotated[str, Option(help="Which cases.")] = "val",
+) -> None:
+    """Measure a model against labelled cases."""
+    _become("evaluation", model, str(data), str(out), split.lower())
 
 
 @app.command()
@@ -137,6 +147,14 @@ def demo(
     configure_logs("error")
     with _plain_errors():
         run_demo(study, out)
+
+
+def _become(module: str, *arguments: str) -> None:
+    from pillion.worker_process import inference_command
+
+    with _plain_errors():
+        command, environment = inference_command(module, *arguments)
+    os.execve(sys.executable, command, environment)
 
 
 @contextmanager

@@ -1,10 +1,12 @@
 """`pillion demo`: the real service between a stand-in PACS and itself."""
 
 import os
+import re
 import subprocess
 import sys
 import tempfile
 import time
+from collections import Counter
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import closing, contextmanager
 from http.client import HTTPConnection
@@ -50,7 +52,7 @@ def run_demo(folder: Path | None, out: Path) -> None:
             console.print(f"\nSent {len(images)} images by C-STORE; Pillion stored {stored}.")
             study = study_id(uid)
             wait_for(lambda study=study: ledger.state(study) in (None, State.DONE, State.FAILED))
-            for result in ledger.results(study)[-1:]:
+            for result in {one.analysis: one for one in ledger.results(study)}.values():
                 console.print(f"Outcome: {result.document['outcome']}\n{result.document['report']}")
             if ledger.state(study) is not State.DONE:
                 raise ConfigError(f"the study was not analyzed; see {out / 'pillion.log'}")
@@ -101,20 +103,25 @@ def _service(
 
 
 def _save(objects: Sequence[Dataset], folder: Path) -> None:
-    for name in ("SEG.dcm", "SR.dcm", "OT.dcm", "DOC.dcm", "overlay.png", "summary.pdf"):
-        (folder / name).unlink(missing_ok=True)  # from an earlier run
+    for file in list(folder.glob("*")):  # from an earlier run
+        if re.fullmatch(r"(SEG|SR|OT|DOC|overlay|summary)(-\d+)?\.(dcm|png|pdf)", file.name):
+            file.unlink()
     if not objects:
         console.print("Nothing was sent to the PACS.")
         return
     folder.mkdir(exist_ok=True)
     console.print(f"\nThe PACS received these, now in {folder}:")
+    counts: Counter[str] = Counter()
+    to_open = []
     for one in objects:
-        one.save_as(folder / f"{one.Modality}.dcm")
-        console.print(f"  {one.Modality + '.dcm':8} {one.SeriesDescription}")
-    for one in objects:
+        counts[one.Modality] += 1
+        suffix = f"-{counts[one.Modality]}" if counts[one.Modality] > 1 else ""
+        one.save_as(file := folder / f"{one.Modality}{suffix}.dcm")
+        console.print(f"  {file.name:8} {one.SeriesDescription}")
         if one.Modality == "OT":
-            Image.fromarray(one.pixel_array).save(folder / "overlay.png")
-            console.print(f"Overlay picture: {folder / 'overlay.png'}")
+            Image.fromarray(one.pixel_array).save(file := folder / f"overlay{suffix}.png")
+            to_open.append(f"Overlay picture: {file}")
         if one.Modality == "DOC":
-            (folder / "summary.pdf").write_bytes(summary_pdf(one))
-            console.print(f"Patient summary: {folder / 'summary.pdf'}")
+            (file := folder / f"summary{suffix}.pdf").write_bytes(summary_pdf(one))
+            to_open.append(f"Patient summary: {file}")
+    console.print("\n".join(to_open))

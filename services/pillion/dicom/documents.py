@@ -6,25 +6,34 @@ from PIL.Image import Image
 from pydicom import Dataset
 from pydicom.uid import EncapsulatedPDFStorage
 
+from pillion.dicom.instances import text
 from pillion.dicom.provenance import Provenance
 from pillion.reports.knowledge import knowledge_of
 
 
 def build_key_image(
-    provenance: Provenance, picture: Image, orientation: tuple[str, str]
+    provenance: Provenance,
+    number: int,
+    source: Dataset,
+    picture: Image,
+    orientation: tuple[str, str] | None,
 ) -> Dataset:
     image = hd.sc.SCImage(
         pixel_array=np.asarray(picture),
         photometric_interpretation="RGB",
         bits_allocated=8,
         coordinate_system="PATIENT",
-        patient_orientation=orientation,
+        patient_orientation=orientation or ("L", "F"),
         study_instance_uid=provenance.identity.StudyInstanceUID,
-        **provenance.arguments("key-image", "key image"),
+        **provenance.arguments("key-image", "key image", number),
     )
+    if not orientation:  # highdicom insists on one, but the standard lets it be unknown
+        image.PatientOrientation, image.Laterality = [], ""
     image.ImageType = ["DERIVED", "SECONDARY"]
     image.BodyPartExamined = knowledge_of(provenance.result).body_part
-    image.BurnedInAnnotation = "NO"  # the attribute asks about identity, of which there is none
+    # The attribute asks about identity. We add none, but films and screens often carry it.
+    clean = text(source, "BurnedInAnnotation") or ("NO" if text(source, "Modality") == "MR" else "")
+    image.BurnedInAnnotation = "NO" if clean == "NO" else "YES"
     return provenance.sign(image)
 
 

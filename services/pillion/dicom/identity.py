@@ -87,6 +87,12 @@ def age_in_years(source: Dataset) -> float | None:
     return None
 
 
+def is_human(source: Dataset) -> bool:
+    species = text(source, "PatientSpeciesDescription")
+    quadruped = text(source, "AnatomicalOrientationType") == "QUADRUPED"
+    return bool(re.search(r"homo|human|^$", species, re.IGNORECASE)) and not quadruped
+
+
 def read_date(source: Dataset, keyword: str) -> date | None:
     try:
         return date.fromisoformat(text(source, keyword).replace(".", ""))

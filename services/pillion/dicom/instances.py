@@ -71,6 +71,12 @@ def numbers(dataset: Dataset, keyword: str) -> list[float]:
     return found if all(map(math.isfinite, found)) else []
 
 
+def coded(dataset: Dataset, sequence: str) -> list[str]:
+    """The value and the meaning of each code in a sequence."""
+    items = dataset.get(sequence) or []
+    return [text(item, keyword) for item in items for keyword in ("CodeValue", "CodeMeaning")]
+
+
 def frame_count(header: Dataset) -> int:
     return int(max([1, *numbers(header, "NumberOfFrames")]))
 

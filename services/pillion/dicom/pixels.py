@@ -1,5 +1,6 @@
-"""The values of a grayscale object's frames, whatever its transfer syntax."""
+"""The values of an object's frames, whatever its transfer syntax."""
 
+from collections.abc import Iterator
 from typing import Any
 
 import imagecodecs
@@ -7,9 +8,10 @@ import numpy as np
 from numpy.typing import NDArray
 from pydicom import Dataset, uid
 from pydicom.encaps import generate_frames
-from pydicom.pixels.utils import pixel_array
+from pydicom.pixels.processing import apply_color_lut, apply_voi
+from pydicom.pixels.utils import iter_pixels
 
-from pillion.dicom.instances import frame_count, numbers
+from pillion.dicom.instances import frame_count, frame_item, numbers, text
 
 # Not GDCM, which pydicom would use: on a damaged JPEG it aborts the whole process.
 _CODECS = {
@@ -17,20 +19,54 @@ _CODECS = {
     **dict.fromkeys(uid.JPEGLSTransferSyntaxes, "jpegls_decode"),
     **dict.fromkeys(uid.JPEG2000TransferSyntaxes, "jpeg2k_decode"),
 }
+_LUMA = np.array([0.299, 0.587, 0.114], np.float32)
 
 
-def stored_values(dataset: Dataset) -> NDArray[Any]:
-    """Before any rescale, as (frame, row, column). Padding takes the value of the darkest pixel."""
-    if codec := _CODECS.get(dataset.file_meta.TransferSyntaxUID):
-        frames = generate_frames(dataset.PixelData, number_of_frames=frame_count(dataset))
-        pixels = np.stack([getattr(imagecodecs, codec)(frame) for frame in frames]).astype(np.int32)
+def stored_values(dataset: Dataset) -> Iterator[NDArray[Any]]:
+    """Frame by frame, before any rescale. Padding takes the value of the darkest pixel."""
+    shape = dataset.Rows, dataset.Columns, -1
+    for frame in _decode(dataset):
+        pixels = frame.reshape(shape)
+        yield pixels if pixels.shape[2] > 1 else _without_padding(pixels[..., 0], dataset)
+
+
+def brightness(stored: NDArray[Any], dataset: Dataset, frame: int) -> NDArray[np.float32]:
+    """One frame in gray, rescaled, with bright as high."""
+    photometric = text(dataset, "PhotometricInterpretation")
+    if photometric == "PALETTE COLOR":
+        stored = apply_color_lut(stored, dataset)
+    if stored.ndim == 3:
+        return np.asarray(stored[..., :3] @ _LUMA, np.float32)
+    rescale = frame_item(dataset, frame, "PixelValueTransformationSequence")
+    values = stored.astype(np.float32)
+    values *= (numbers(rescale, "RescaleSlope") or [1])[0] or 1
+    values += (numbers(rescale, "RescaleIntercept") or [0])[0]
+    if text(dataset, "Modality") == "MG":
+        values = _tone_curve(values, frame_item(dataset, frame, "FrameVOILUTSequence"))
+    inverse = photometric == "MONOCHROME1" or text(dataset, "PresentationLUTShape") == "INVERSE"
+    return np.negative(values, out=values) if inverse else values
+
+
+def _tone_curve(values: NDArray[np.float32], voi: Dataset) -> NDArray[np.float32]:
+    """The maker's curve, which its pictures need. A linear window would only cut tones off."""
+    if voi.get("VOILUTSequence"):
+        return np.asarray(apply_voi(values.astype(np.int32), voi), np.float32)
+    centres, widths = numbers(voi, "WindowCenter"), numbers(voi, "WindowWidth")
+    if text(voi, "VOILUTFunction") == "SIGMOID" and centres and widths and widths[0] > 0:
+        return np.tanh(2 * (values - centres[0]) / widths[0], dtype=np.float32)
+    return values
+
+
+def _decode(dataset: Dataset) -> Iterator[NDArray[Any]]:
+    if not (codec := _CODECS.get(dataset.file_meta.TransferSyntaxUID)):
+        yield from iter_pixels(dataset)
+        return
+    for frame in generate_frames(dataset.PixelData, number_of_frames=frame_count(dataset)):
+        pixels = getattr(imagecodecs, codec)(frame)
         if dataset.PixelRepresentation:
             unused = 32 - dataset.BitsStored
-            pixels = pixels << unused >> unused
-    else:
-        pixels = pixel_array(dataset)
-    pixels = pixels.reshape(frame_count(dataset), dataset.Rows, dataset.Columns)
-    return _without_padding(pixels, dataset)
+            pixels = pixels.astype(np.int32) << unused >> unused
+        yield pixels
 
 
 def _without_padding(pixels: NDArray[Any], dataset: Dataset) -> NDArray[Any]:

@@ -9,6 +9,7 @@ from pydicom import Dataset
 from pydicom.sr.codedict import codes
 from pydicom.uid import ExplicitVRLittleEndian
 
+from pillion.reports.knowledge import knowledge_of
 from pillion.reports.result import Result
 from pillion.reports.text import notice
 from pillion.version import VERSION
@@ -51,16 +52,17 @@ class Provenance:
         replaced = self.replaces.sop_uid if self.replaces else ""
         return derived_uid(self.inputs, self.device_uid, replaced, purpose)
 
-    def arguments(self, kind: str, description: str) -> dict[str, Any]:
-        """For highdicom's constructors. Each object has its own series, or viewers hide some."""
+    def arguments(self, kind: str, description: str, number: int = 1) -> dict[str, Any]:
+        """For highdicom. Only key images share a series: viewers show one SEG or SR of each."""
+        shared = kind == "key-image"
         if self.replaces:
             description += f" (revision {self.revision})"
         return {
-            "series_instance_uid": self.uid(f"{kind} series"),
+            "series_instance_uid": self.uid(f"{kind} series {1 if shared else number}"),
             "series_number": _SERIES_NUMBERS[kind] + 10 * (self.revision - 1),
-            "series_description": f"Pillion {description}",
-            "sop_instance_uid": self.uid(kind),
-            "instance_number": 1,
+            "series_description": f"{knowledge_of(self.result).series} {description}"[:64],
+            "sop_instance_uid": self.uid(f"{kind} {number}"),
+            "instance_number": number,
             "manufacturer": MANUFACTURER,
             "manufacturer_model_name": self.result.model or MANUFACTURER,
             "software_versions": VERSION,

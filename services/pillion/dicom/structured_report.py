@@ -11,12 +11,12 @@ from pydicom.sr.coding import Code
 from pydicom.uid import Comprehensive3DSRStorage
 
 from pillion.dicom.provenance import MANUFACTURER, Predecessor, Provenance
-from pillion.dicom.volume import Frame
+from pillion.dicom.sources import Source
 from pillion.reports.knowledge import knowledge_of
 from pillion.reports.result import Axis, Finding, Outcome, Side
 from pillion.reports.text import report_sections
 
-_LATERALITY = {
+_LATERALITY: dict[Side | None, Code] = {
     Side.LEFT: codes.SCT.Left,
     Side.RIGHT: codes.SCT.Right,
     Side.BILATERAL: codes.SCT.Bilateral,
@@ -32,13 +32,14 @@ _TEXT_REPORT = Code("18748-4", "LN", "Diagnostic Imaging Report")
 _QUALITATIVE_EVALUATIONS = Code("C0034375", "UMLS", "Qualitative Evaluations")
 _MILLILITRE = Code("ml", "UCUM", "ml")
 _MILLIMETRE = Code("mm", "UCUM", "mm")
+_PIXELS = Code("{pixels}", "UCUM", "pixels")
 _CONTAINS = sr.RelationshipTypeValues.CONTAINS
 
 
 def build_report(
-    provenance: Provenance, evidence: Sequence[Dataset], frames: Sequence[Frame]
+    provenance: Provenance, evidence: Sequence[Dataset], located: Sequence[tuple[Finding, Source]]
 ) -> Dataset:
-    """`frames` are the slices that the findings count in; `evidence` is every object to list."""
+    """`located` has each finding with its source; `evidence` is every object to list."""
     result, replaces = provenance.result, provenance.replaces
     # OHIF draws only coordinates under the usual title, and shows the text under any other.
     title = codes.DCM.ImagingMeasurementReport if result.findings else _TEXT_REPORT
@@ -52,7 +53,7 @@ def build_report(
         *sr.ObserverContext(codes.DCM.Device, device),
         sr.CodeContentItem(codes.DCM.ProcedureReported, procedure, "HAS CONCEPT MOD"),
     ]
-    if groups := [_group(provenance, finding, frames) for finding in result.findings]:
+    if groups := [_group(provenance, *pair) for pair in located]:
         content.append(_container(codes.DCM.ImagingMeasurements, groups))
     texts = [
         sr.TextContentItem(_SECTIONS.get(heading, codes.DCM.Comment), text, _CONTAINS)
@@ -74,10 +75,10 @@ def build_report(
     return provenance.sign(report)
 
 
-def _group(provenance: Provenance, finding: Finding, frames: Sequence[Frame]) -> sr.ContentItem:
+def _group(provenance: Provenance, finding: Finding, source: Source) -> sr.ContentItem:
     knowledge = knowledge_of(provenance.result)
-    frame = frames[finding.slice]
-    source = sr.SourceImageForRegion(
+    frame = source.planes[finding.slice]
+    image = sr.SourceImageForRegion(
         frame.instance.header.SOPClassUID,
         frame.instance.sop_uid,
         [frame.number] if frame.number else None,
@@ -85,10 +86,19 @@ def _group(provenance: Provenance, finding: Finding, frames: Sequence[Frame]) ->
 
     def length(name: Code, axis: Axis) -> sr.Measurement:
         # DICOM counts column then row, from the corner of the first pixel.
-        ends = np.array(axis.ends)[:, ::-1] + 0.5
-        line = sr.CoordinatesForMeasurement(sr.GraphicTypeValues.POLYLINE, ends, source)
+        ends = np.array([source.to_plane(end) for end in axis.ends])[:, ::-1] + 0.5
+        line = sr.CoordinatesForMeasurement(sr.GraphicTypeValues.POLYLINE, ends, image)
+        if axis.length_mm is None:
+            pixels = round(float(np.linalg.norm(ends[1] - ends[0])))
+            return sr.Measurement(name, pixels, _PIXELS, referenced_coordinates=[line])
         return sr.Measurement(name, axis.length_mm, _MILLIMETRE, referenced_coordinates=[line])
 
+    measurements = [
+        length(codes.SCT.LongAxis, finding.long_axis),
+        length(codes.SCT.ShortAxis, finding.short_axis),
+    ]
+    if finding.volume_ml is not None:
+        measurements.append(sr.Measurement(codes.SCT.Volume, finding.volume_ml, _MILLILITRE))
     # OHIF cannot open a report with a group that lacks coordinates, so the axes carry them.
     group = sr.MeasurementsAndQualitativeEvaluations(
         tracking_identifier=sr.TrackingIdentifier(
@@ -96,12 +106,8 @@ def _group(provenance: Provenance, finding: Finding, frames: Sequence[Frame]) ->
         ),
         finding_type=knowledge.finding,
         algorithm_id=sr.AlgorithmIdentification(MANUFACTURER, str(provenance.result.model)),
-        finding_sites=[sr.FindingSite(knowledge.anatomy, _LATERALITY[finding.side])],
-        measurements=[
-            length(codes.SCT.LongAxis, finding.long_axis),
-            length(codes.SCT.ShortAxis, finding.short_axis),
-            sr.Measurement(codes.SCT.Volume, finding.volume_ml, _MILLILITRE),
-        ],
+        finding_sites=[sr.FindingSite(knowledge.anatomy, _LATERALITY.get(finding.side))],
+        measurements=measurements,
     )
     return cast(sr.ContentItem, group[0])
 

@@ -1,18 +1,15 @@
 """A series as one regular stack of slices, or the reason why it is not one."""
 
-from collections import defaultdict
 from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import lru_cache
 
 import numpy as np
 from numpy.typing import NDArray
-from pydicom import Dataset
 from pydicom.datadict import dictionary_description
 
 from pillion.dicom.instances import Instance, frame_count, frame_item, numbers, text
-from pillion.dicom.pixels import stored_values
-from pillion.logs import SafeError
+from pillion.dicom.planes import Plane, UnusableSeriesError, decode_instance
 
 MAX_VOXELS = 2**28
 MAX_SLICES = 4096
@@ -21,10 +18,6 @@ SAME_DIRECTION = 0.01
 STEP_TOLERANCE = 0.2  # of the distance between slices
 
 Vector = NDArray[np.float64]
-
-
-class UnusableSeriesError(SafeError):
-    """The message is the reason to decline it."""
 
 
 class IncompleteSeriesError(UnusableSeriesError):
@@ -36,26 +29,12 @@ class GapError(IncompleteSeriesError):
 
 
 @dataclass(frozen=True, eq=False)
-class Frame:
-    instance: Instance
-    index: int  # within the instance
+class Frame(Plane):
+    """A plane with its place in the patient."""
+
     position: Vector
     orientation: Vector
     spacing: Vector  # between rows, between columns
-
-    @property
-    def number(self) -> int | None:
-        """The Referenced Frame Number, which only multi-frame objects have."""
-        return (
-            self.index + 1 if "PerFrameFunctionalGroupsSequence" in self.instance.header else None
-        )
-
-    @property
-    def shape(self) -> tuple[int, int]:
-        return self.instance.header.Rows, self.instance.header.Columns
-
-    def item(self, sequence: str) -> Dataset:
-        return frame_item(self.instance.header, self.index, sequence)
 
     def shares_grid_with(self, other: "Frame") -> bool:
         return bool(
@@ -78,31 +57,13 @@ class Stack:
     def coverage_mm(self) -> float:
         return self.step_mm * len(self.frames)
 
-    def decode(self) -> NDArray[np.float32]:
-        """The rescaled values, with bright as high, as (slice, row, column)."""
-        voxels = np.empty((len(self.frames), *self.frames[0].shape), np.float32)
-        slices: dict[str, list[int]] = defaultdict(list)
-        for number, frame in enumerate(self.frames):
-            slices[frame.instance.sop_uid].append(number)
-        for same_instance in slices.values():
-            pixels = _pixels(self.frames[same_instance[0]].instance)
-            for number in same_instance:
-                frame = self.frames[number]
-                rescale = frame.item("PixelValueTransformationSequence")
-                voxels[number] = pixels[frame.index]
-                voxels[number] *= (numbers(rescale, "RescaleSlope") or [1])[0] or 1
-                voxels[number] += (numbers(rescale, "RescaleIntercept") or [0])[0]
-                if text(frame.instance.header, "PhotometricInterpretation") == "MONOCHROME1":
-                    voxels[number] *= -1
-        return voxels
 
-
-def stack_series(series: Sequence[Instance]) -> Stack:
+def stack_series(series: Sequence[Instance], max_voxels: int = MAX_VOXELS) -> Stack:
     """The largest set of frames on one grid, so that a stray localizer does no harm."""
     frames = _largest_grid(series)
     first = frames[0]
-    if len(frames) * first.shape[0] * first.shape[1] > MAX_VOXELS:
-        raise UnusableSeriesError(f"it has more than {MAX_VOXELS:,} voxels")
+    if len(frames) * first.shape[0] * first.shape[1] > max_voxels:
+        raise UnusableSeriesError(f"it has more than {max_voxels:,} voxels")
     for keyword in ("StudyInstanceUID", "SeriesInstanceUID", "FrameOfReferenceUID"):
         values = {text(frame.instance.header, keyword) for frame in frames}
         if "" in values or len(values) > 1:
@@ -174,7 +135,8 @@ def _frame(instance: Instance, index: int) -> Frame:
 
 def _without_copies(frames: Sequence[Frame]) -> list[Frame]:
     """Drop slices that came twice under different UIDs. Other echoes or times are an error."""
-    pixels, normal = lru_cache(2)(_pixels), _normal(frames[0])
+    pixels = lru_cache(2)(lambda instance: list(decode_instance(instance)))
+    normal = _normal(frames[0])
     kept = [frames[0]]
     for frame in frames[1:]:
         last = kept[-1]
@@ -204,14 +166,3 @@ def _check_steps(steps: Vector, frames: Sequence[Frame]) -> None:
 
 def _normal(frame: Frame) -> Vector:
     return np.cross(frame.orientation[:3], frame.orientation[3:])
-
-
-def _pixels(instance: Instance) -> NDArray[np.generic]:
-    dataset = instance.dataset()
-    try:
-        return stored_values(dataset)
-    except MemoryError:
-        raise
-    except Exception:  # each decoder has its own errors
-        syntax = dataset.file_meta.TransferSyntaxUID.name
-        raise UnusableSeriesError(f"its pixel data ({syntax}) cannot be decoded") from None

@@ -5,7 +5,7 @@ from numpy.typing import NDArray
 from scipy import ndimage
 from scipy.spatial import ConvexHull, distance
 
-from pillion.reports.result import Axis, Finding, Side
+from pillion.reports.result import Axis, Side
 
 ONE_SIDED_SHARE = 0.85
 _PIXEL_EDGES = np.array([[-0.5, 0], [0.5, 0], [0, -0.5], [0, 0.5]])
@@ -14,15 +14,9 @@ Points = NDArray[np.float64]
 
 
 def measure(
-    mask: NDArray[np.bool_],
-    affine: NDArray[np.float64],
-    *,
-    number: int,
-    label: str,
-    score: float,
-    left_share: float,
-) -> Finding:
-    """The long axis is the longest in any acquired slice, and the short axis is square to it."""
+    mask: NDArray[np.bool_], affine: NDArray[np.float64], calibrated: bool
+) -> tuple[int, Axis, Axis]:
+    """The slice with the longest axis, that axis, and the short one square to it."""
     spacing = np.linalg.norm(affine[:3, 1:3], axis=0)
     box = ndimage.find_objects(mask.view(np.uint8))[0]
     corner = np.array([box[1].start, box[2].start])
@@ -37,19 +31,19 @@ def measure(
     long_ends, pixels, slice_index = max(
         candidates, key=lambda candidate: (round(_length(candidate[0]), 3), len(candidate[1]))
     )
-    return Finding(
-        number=number,
-        label=label,
-        score=round(score, 3),
-        side=_side(left_share),
-        volume_ml=round(int(mask[box].sum()) * abs(float(np.linalg.det(affine))) / 1000, 1),
-        slice=slice_index,
-        long_axis=_axis(long_ends, spacing),
-        short_axis=_axis(_short_axis(pixels * spacing, long_ends, spacing), spacing),
+    short_ends = _short_axis(pixels * spacing, long_ends, spacing)
+    return (
+        slice_index,
+        _axis(long_ends, spacing, calibrated),
+        _axis(short_ends, spacing, calibrated),
     )
 
 
-def _side(left_share: float) -> Side:
+def volume_ml(mask: NDArray[np.bool_], affine: NDArray[np.float64]) -> float:
+    return round(int(np.count_nonzero(mask)) * abs(float(np.linalg.det(affine))) / 1000, 1)
+
+
+def side_of(left_share: float) -> Side:
     if left_share >= ONE_SIDED_SHARE:
         return Side.LEFT
     return Side.RIGHT if left_share <= 1 - ONE_SIDED_SHARE else Side.BILATERAL
@@ -84,6 +78,7 @@ def _length(ends: Points) -> float:
     return float(np.linalg.norm(ends[1] - ends[0]))
 
 
-def _axis(ends_mm: Points, spacing: Points) -> Axis:
+def _axis(ends_mm: Points, spacing: Points, calibrated: bool) -> Axis:
     first, last = (ends_mm / spacing).tolist()
-    return Axis(((first[0], first[1]), (last[0], last[1])), float(round(_length(ends_mm))))
+    length = float(round(_length(ends_mm))) if calibrated else None
+    return Axis(((first[0], first[1]), (last[0], last[1])), length)

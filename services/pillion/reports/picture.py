@@ -1,5 +1,6 @@
 """One slice with its outline, turned the way radiologists hang it."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -8,8 +9,8 @@ from numpy.typing import NDArray
 from PIL import Image, ImageDraw, ImageFont
 from scipy import ndimage
 
-from pillion.reports.result import Result
-from pillion.reports.text import sizes
+from pillion.reports.result import Finding, Result
+from pillion.reports.text import description
 from pillion.version import VERSION
 
 OUTLINE_COLOR = (255, 140, 0)
@@ -24,30 +25,43 @@ _OPPOSITE = dict(zip("RLAPFH", "LRPAHF", strict=True))
 @dataclass(frozen=True)
 class Picture:
     image: Image.Image
-    right: str  # the direction, as DICOM's letter, of the picture's right edge
-    bottom: str
+    # The directions of the right and bottom edges, as DICOM's letters, where they are known.
+    orientation: tuple[str, str] | None = None
 
     @property
-    def left(self) -> str:
-        return _OPPOSITE[self.right]
+    def edges(self) -> dict[str, str]:
+        if not self.orientation:
+            return {}
+        right, bottom = self.orientation
+        return {
+            "left": _OPPOSITE[right],
+            "right": right,
+            "top": _OPPOSITE[bottom],
+            "bottom": bottom,
+        }
 
-    @property
-    def top(self) -> str:
-        return _OPPOSITE[self.bottom]
+
+def draw_view(
+    voxels: NDArray[np.float32],
+    labels: NDArray[np.uint8],
+    affine: NDArray[np.float64],
+    findings: Sequence[Finding],
+) -> Picture:
+    """A picture as it is stored; of several slices, the one through the first finding."""
+    index = findings[0].slice if findings else len(voxels) // 2
+    planes = _trim(np.stack([_window(voxels[index], np.inf), labels[index]]), air=12)
+    return Picture(_draw(planes, affine[:3, 1], affine[:3, 2], findings))
 
 
 def draw_slice(
     voxels: NDArray[np.float32],
     labels: NDArray[np.uint8],
     affine: NDArray[np.float64],
-    result: Result,
+    findings: Sequence[Finding],
 ) -> Picture:
-    """The slice through the largest finding's long axis, or else one above the middle."""
-    if result.findings:
-        index = result.findings[0].slice
-    else:
-        index = int(len(voxels) * (0.6 if affine[2, 0] > 0 else 0.4))
-    planes = _trim(np.stack([_window(voxels[index]), labels[index]]))
+    """A head's slice through the first finding's long axis, or else one above the middle."""
+    index = findings[0].slice if findings else int(len(voxels) * (0.6 if affine[2, 0] > 0 else 0.4))
+    planes = _trim(np.stack([_window(voxels[index], 2.4), labels[index]]), air=40)
     down, right = affine[:3, 1], affine[:3, 2]
     normal = int(np.abs(np.cross(down, right)).argmax())
     right_axis, down_axis = (axis for axis in range(3) if axis != normal)
@@ -57,7 +71,16 @@ def draw_slice(
         planes = planes[:, :, ::-1]
     if (down[down_axis] < 0) != (down_axis == 2):  # the top of the head is up
         planes = planes[:, ::-1]
+    orientation = (_LETTERS[right_axis][1], "P" if down_axis == 1 else "F")
+    return Picture(_draw(planes, down, right, findings), orientation)
 
+
+def _draw(
+    planes: NDArray[np.uint8],
+    down: NDArray[np.float64],
+    right: NDArray[np.float64],
+    findings: Sequence[Finding],
+) -> Image.Image:
     extent = np.array(
         [planes.shape[2] * np.linalg.norm(right), planes.shape[1] * np.linalg.norm(down)]
     )
@@ -70,20 +93,20 @@ def draw_slice(
     image = Image.new("RGB", (SIZE, SIZE))
     corner = np.array([SIZE - width, SIZE - height]) // 2
     image.paste(Image.fromarray(pixels), tuple(corner.tolist()))
-    if len(result.findings) > 1:
-        _number_findings(image, planes[1], corner, np.array([width, height]))
-    return Picture(image, _LETTERS[right_axis][1], "P" if down_axis == 1 else "F")
+    if findings and findings[-1].number > 1:
+        _number_findings(image, planes[1], findings, corner, np.array([width, height]))
+    return image
 
 
-def key_image(picture: Picture, result: Result) -> Image.Image:
+def key_image(picture: Picture, result: Result, findings: Sequence[Finding]) -> Image.Image:
     """The slice, with the numbers for viewers that show neither SEG nor SR."""
-    large, small = ImageFont.truetype(BOLD_FONT, 22), ImageFont.truetype(FONT, 16)
+    large, small = ImageFont.truetype(BOLD_FONT, 19), ImageFont.truetype(FONT, 16)
     lines = [
-        (f"{found.label} {found.number}: {found.side}, {sizes(found)}", large, OUTLINE_COLOR)
-        for found in result.findings[:_FINDINGS_LISTED]
+        (f"{found.label} {found.number}: {description(result, found)}", large, OUTLINE_COLOR)
+        for found in findings[:_FINDINGS_LISTED]
     ]
     gray = (210, 210, 210)
-    if rest := len(result.findings[_FINDINGS_LISTED:]):
+    if rest := len(findings[_FINDINGS_LISTED:]):
         lines.append((f"and {rest} more in the report", small, gray))
     lines += [
         (f"Made by software: Pillion {VERSION}, model {result.model}", small, gray),
@@ -93,28 +116,31 @@ def key_image(picture: Picture, result: Result) -> Image.Image:
     image.paste(picture.image)
     draw = ImageDraw.Draw(image)
     middle = SIZE // 2
-    for letter, place in (
-        (picture.left, (16, middle)),
-        (picture.right, (SIZE - 16, middle)),
-        (picture.top, (middle, 16)),
-        (picture.bottom, (middle, SIZE - 16)),
-    ):
-        draw.text(place, letter, "white", large, anchor="mm")
+    places = {
+        "left": (16, middle),
+        "right": (SIZE - 16, middle),
+        "top": (middle, 16),
+        "bottom": (middle, SIZE - 16),
+    }
+    for edge, letter in picture.edges.items():
+        draw.text(places[edge], letter, "white", large, anchor="mm")
     for row, (line, font, color) in enumerate(lines):
-        draw.text((16, SIZE + 26 + 28 * row), line, color, font, anchor="ls")
+        fitted = font.font_variant(size=font.size * min(1, (SIZE - 32) / font.getlength(line)))
+        draw.text((16, SIZE + 26 + 28 * row), line, color, fitted, anchor="ls")
     return image
 
 
-def _window(plane: NDArray[np.float32]) -> NDArray[np.uint8]:
+def _window(plane: NDArray[np.float32], brightest: float) -> NDArray[np.uint8]:
+    """White is at most `brightest` times the tissue's median."""
     above_air = np.maximum(plane - np.percentile(plane, 1), 0)
     tissue = above_air[above_air >= above_air.mean()]
-    white = min(np.percentile(tissue, 99.8), 2.4 * np.median(tissue)) or 1
+    white = min(np.percentile(tissue, 99.8), brightest * float(np.median(tissue))) or 1
     return np.asarray((np.minimum(above_air / white, 1) * 255).astype(np.uint8))
 
 
-def _trim(planes: NDArray[np.uint8]) -> NDArray[np.uint8]:
+def _trim(planes: NDArray[np.uint8], air: int) -> NDArray[np.uint8]:
     """Cut off the air around the body."""
-    body = ndimage.binary_opening(planes[0] > 40, iterations=2) | (planes[1] > 0)
+    body = ndimage.binary_opening(planes[0] > air, iterations=2) | (planes[1] > 0)
     boxes = ndimage.find_objects(ndimage.binary_dilation(body, iterations=6).view(np.uint8))
     return planes[:, *boxes[0]] if boxes else planes
 
@@ -122,13 +148,14 @@ def _trim(planes: NDArray[np.uint8]) -> NDArray[np.uint8]:
 def _number_findings(
     image: Image.Image,
     labels: NDArray[np.uint8],
+    findings: Sequence[Finding],
     corner: NDArray[np.intp],
     size: NDArray[np.intp],
 ) -> None:
     draw, font = ImageDraw.Draw(image), ImageFont.truetype(BOLD_FONT, 30)
-    for number, where in ndimage.value_indices(labels, ignore_value=0).items():
+    for label, where in ndimage.value_indices(labels, ignore_value=0).items():
         top = np.array([where[1][0], where[0][0]]) / labels.shape[::-1] * size + corner
-        place = (top[0], top[1] - 6)
+        place, number = (top[0], top[1] - 6), findings[label - 1].number
         draw.text(
             place, str(number), OUTLINE_COLOR, font, "ms", stroke_width=3, stroke_fill="black"
         )

@@ -1,5 +1,6 @@
 """The structured result of one analysis, from which every text and object is composed."""
 
+from collections.abc import Mapping
 from dataclasses import dataclass
 from enum import StrEnum
 
@@ -23,18 +24,20 @@ class Side(StrEnum):
 @dataclass(frozen=True)
 class Axis:
     ends: tuple[Point, Point]
-    length_mm: float
+    length_mm: float | None  # unknown without a pixel spacing
 
 
 @dataclass(frozen=True)
 class Finding:
     """Sizes are rounded once, here, so that every text and object shows the same number."""
 
-    number: int  # 1 is the largest
+    number: int  # from 1, over all pictures
     label: str
     score: float
-    side: Side
-    volume_ml: float
+    side: Side | None
+    view: str | None  # which of several pictures it is in
+    volume_ml: float | None  # only in a volume
+    parts_ml: Mapping[str, float]
     slice: int  # where both axes lie
     long_axis: Axis
     short_axis: Axis
@@ -49,3 +52,5 @@ class Result:
     reason: str | None = None
     quality: float | None = None
     findings: tuple[Finding, ...] = ()
+    examined: tuple[str, ...] = ()  # the series or pictures
+    notes: tuple[str, ...] = ()  # what was left out, and why

@@ -93,9 +93,10 @@ class _Figure(platypus.Flowable):
         canvas.drawImage(ImageReader(jpeg), 0, 0, PICTURE, PICTURE)
         canvas.setFillColor(white)
         canvas.setFont("Bold", 9)
-        canvas.drawString(5, 6, edges[picture.left])
-        canvas.drawRightString(PICTURE - 5, 6, edges[picture.right])
-        canvas.drawCentredString(PICTURE / 2, PICTURE - 11, edges[picture.top])
+        if words := {edge: edges[letter] for edge, letter in picture.edges.items()}:
+            canvas.drawString(5, 6, words["left"])
+            canvas.drawRightString(PICTURE - 5, 6, words["right"])
+            canvas.drawCentredString(PICTURE / 2, PICTURE - 11, words["top"])
 
 
 def _address(addressee: Addressee) -> str:

@@ -18,9 +18,19 @@ def notice(result: Result) -> str:
     )
 
 
-def sizes(finding: Finding) -> str:
-    axes = f"{finding.long_axis.length_mm:.0f} x {finding.short_axis.length_mm:.0f} mm"
-    return f"{finding.volume_ml:.1f} ml, {axes}"
+def description(result: Result, finding: Finding) -> str:
+    """Side, view and sizes."""
+    side = knowledge_of(result).report.sides[finding.side] if finding.side else "side not stated"
+    volume = None if finding.volume_ml is None else f"{finding.volume_ml:.1f} ml"
+    long, short = finding.long_axis.length_mm, finding.short_axis.length_mm
+    axes = "size unknown (no pixel spacing)" if long is None else f"{long:.0f} x {short:.0f} mm"
+    return ", ".join(filter(None, (side, finding.view, volume, axes)))
+
+
+def _finding_line(result: Result, finding: Finding) -> str:
+    parts = ", ".join(f"{name} {ml:.1f} ml" for name, ml in finding.parts_ml.items())
+    line = f"{finding.label} {finding.number}: {description(result, finding)}"
+    return f"{line} ({parts})." if parts else f"{line}."
 
 
 def report_sections(result: Result) -> list[tuple[str, str]]:
@@ -32,14 +42,17 @@ def report_sections(result: Result) -> list[tuple[str, str]]:
         impression = f"{verdict}: {result.reason}. This says nothing about what the images show."
         return [("Impression", impression), ("Notice", notice(result))]
     wording = knowledge_of(result).report
-    lines = [
-        f"{finding.label} {finding.number}: {wording.sides[finding.side]}, {sizes(finding)}."
-        for finding in result.findings
-    ]
+    lines = [_finding_line(result, finding) for finding in result.findings]
+    impression = wording.impression if lines else wording.nothing_found
+    if any(finding.parts_ml for finding in result.findings):
+        impression += f" {wording.parts}"
+    limits = [f"Examined: {', '.join(result.examined)}.", wording.limits]
+    if result.notes:
+        limits.insert(1, f"Left out: {'; '.join(result.notes)}.")
     return [
         ("Findings", " ".join(lines) or "Nothing was marked."),
-        ("Impression", wording.impression if lines else wording.nothing_found),
-        ("Limits", wording.limits),
+        ("Impression", impression),
+        ("Limits", " ".join(limits)),
         ("Notice", notice(result)),
     ]
 
@@ -48,21 +61,22 @@ def summary_sections(result: Result) -> list[Section]:
     """First what was seen, last when to get help."""
     wording = knowledge_of(result).summary
     count = len(result.findings)
+    left_out = [wording.left_out] if result.notes and wording.left_out else []
     if not count:
-        seen = Section(heading=wording.seen_heading, paragraphs=[wording.nothing_found])
+        seen = Section(heading=wording.seen_heading, paragraphs=[wording.nothing_found, *left_out])
         return [seen, *wording.after_nothing_found, wording.urgent]
     paragraphs = [wording.marked_one if count == 1 else wording.marked_several.format(count=count)]
-    paragraphs += [
-        wording.area.format(
-            name="The area" if count == 1 else f"Area {finding.number}",
-            side=wording.sides[finding.side],
-            size=f"{finding.long_axis.length_mm:.0f} mm",
-        )
-        for finding in result.findings[:AREAS_IN_SUMMARY]
-    ]
+    for finding in result.findings[:AREAS_IN_SUMMARY]:
+        name = "The area" if count == 1 else f"Area {finding.number}"
+        side = wording.sides[finding.side] if finding.side else wording.no_side
+        paragraphs.append(f"{name} is {side}.")
+        if finding.long_axis.length_mm is not None:
+            paragraphs[-1] += " " + wording.size.format(
+                size=f"{finding.long_axis.length_mm:.0f} mm"
+            )
     if count > AREAS_IN_SUMMARY:
         paragraphs.append(wording.more_areas)
-    seen = Section(heading=wording.seen_heading, paragraphs=paragraphs)
+    seen = Section(heading=wording.seen_heading, paragraphs=[*paragraphs, *left_out])
     return [seen, *wording.after_findings, wording.urgent]
 
 
@@ -79,8 +93,10 @@ def as_json(result: Result) -> dict[str, Any]:
             {
                 "label": finding.label,
                 "score": finding.score,
-                "side": finding.side.value,
+                "side": finding.side and finding.side.value,
+                "view": finding.view,
                 "volume_ml": finding.volume_ml,
+                "parts_ml": dict(finding.parts_ml),
                 "long_axis_mm": finding.long_axis.length_mm,
                 "short_axis_mm": finding.short_axis.length_mm,
             }

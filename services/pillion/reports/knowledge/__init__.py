@@ -23,6 +23,7 @@ class Section(_Strict):
 class ReportWording(_Strict):
     sides: dict[Side, str]
     impression: str
+    parts: str = ""
     nothing_found: str
     limits: str
 
@@ -33,20 +34,25 @@ class SummaryWording(_Strict):
     seen_heading: str
     marked_one: str
     marked_several: str
-    area: str
+    size: str
     more_areas: str
     sides: dict[Side, str]
+    no_side: str = "in one of the pictures"
+    left_out: str = ""
     nothing_found: str
     caption_marked: str
     caption_unmarked: str
-    edges: dict[str, str]  # by DICOM's letter for the direction
+    edges: dict[str, str] = {}  # by DICOM's letter for the direction
     after_findings: list[Section]
     after_nothing_found: list[Section]
     urgent: Section
 
 
 class Knowledge(_Strict):
+    series: str  # how its series descriptions begin
     label: str
+    parts: list[str] = []  # in the order of the worker's numbers
+    segment_per_finding: bool = False
     body_part: str
     anatomy: Code
     finding: Code

@@ -1,5 +1,7 @@
 # Model-written, and not clinically reviewed.
+series: Pillion
 label: FLAIR abnormality
+parts: [edema, core, enhancing]
 body_part: BRAIN
 anatomy: ["12738006", SCT, Brain]
 finding: ["52988006", SCT, Lesion]
@@ -10,21 +12,24 @@ report:
   impression: >-
     Abnormal FLAIR signal was outlined. The outline does not tell tumor from edema,
     treatment effect or other causes. Correlate with the other sequences and earlier studies.
+  parts: >-
+    Its parts are named as they would be in a glioma: enhancing, core (necrotic or not enhancing)
+    and the edema around them.
   nothing_found: >-
     This model marked no FLAIR abnormality. That does not exclude a tumor or other disease.
   limits: >-
-    Only the FLAIR series was examined. The model was trained on adult gliomas before surgery.
+    The model was trained on adult gliomas before surgery.
     It does not look for lesions under 1 ml, hemorrhage, infarction or hydrocephalus.
 
 summary:
   title: About your brain MRI
   introduction: >-
-    A computer program looked at one set of pictures from your scan. This page tells you what it
+    A computer program looked at some of the pictures from your scan. This page tells you what it
     marked. It is not a diagnosis, and no doctor has checked it yet.
   seen_heading: What the program saw
   marked_one: It marked one area that looks different from the brain around it.
   marked_several: It marked {count} areas that look different from the brain around them.
-  area: "{name} is {side}. It is about {size} across at its widest."
+  size: It is about {size} across at its widest.
   more_areas: The report for your doctor lists the rest.
   sides:
     left: on the left side of your brain

@@ -27,12 +27,12 @@ class Augmenter:
         self.random = random
 
     def __call__(self, sample: Sample) -> Sample:
-        if self._chance(0.25):
+        if self._chance(0.3):
             sample = self._heal(sample)
         # Without grafts, the look of the tumor-free scans alone would give the answer away.
-        if self.donors and self._chance(0.1 if sample.tumor.any() else 0.55):
+        if self.donors and self._chance(0.15 if sample.tumor.any() else 0.65):
             sample = self._graft(sample)
-        if sample.tumor.any() and self._chance(0.5):
+        if sample.tumor.any() and self._chance(0.6):
             sample = self._change_contrast(sample)
         return self._rescan(self._reshape(sample))
 
@@ -64,7 +64,11 @@ class Augmenter:
 
     def _change_contrast(self, sample: Sample) -> Sample:
         excess = (sample.image - 1).clamp_min(0) * (_blur(sample.tumor, 1) * 2).clamp(max=1)
-        return replace(sample, image=sample.image + excess * self.random.uniform(-0.55, 0.35))
+        # Uneven, so that a faint part is learned as belonging to a bright one.
+        change = self.random.uniform(-0.55, 0.3) + self._field(
+            excess, 7, self.random.uniform(0, 0.4)
+        )
+        return replace(sample, image=sample.image + excess * change.clamp(-0.7, 0.7))
 
     def _reshape(self, sample: Sample) -> Sample:
         """Flip, turn, stretch and bend the head, and fit it to one common shape."""
@@ -83,7 +87,7 @@ class Augmenter:
             matrix[:, 0] *= -1
         grid = _plane_grid(matrix, MIN_SHAPE)
         bend = functional.interpolate(torch.randn(1, 2, 5, 5), MIN_SHAPE[1:], mode="bicubic")
-        grid = grid + bend.movedim(1, -1) * self.random.uniform(0, 0.025)
+        grid = grid + bend.movedim(1, -1) * self.random.uniform(0, 0.035)
         volumes = _warp(torch.stack([sample.image, sample.depth, sample.tumor]), grid)
         if self._chance(0.4):
             volumes = _nod(volumes, self._normal(0.15))
@@ -91,6 +95,9 @@ class Augmenter:
         if self._chance(0.15):  # a scan that stops short
             cut = int(self.random.integers(6, 16))
             volumes[:, slice(None, cut) if self._chance(0.6) else slice(-cut, None)] = 0
+        if self._chance(0.1):  # or that is cropped at the front or back
+            cut = int(self.random.integers(12, 28))
+            volumes[:, :, slice(None, cut) if self._chance(0.5) else slice(-cut, None)] = 0
         image, depth, tumor = volumes
         return Sample(image, depth * math.exp(self._normal(0.08)), tumor)
 
@@ -98,11 +105,11 @@ class Augmenter:
         """Vary what differs between scanners: coil, contrast, fat signal, sharpness and noise."""
         image = sample.image
         if self._chance(0.7):
-            field = torch.randn(1, 1, 3, 3, 3) * self.random.uniform(0, 0.15)
-            field = functional.interpolate(field, (len(image), 8, 8), mode="trilinear")
-            image = (
-                image * functional.interpolate(field[0].exp(), image.shape[1:], mode="bilinear")[0]
-            )
+            image = image * self._field(image, 3, self.random.uniform(0, 0.15)).exp()
+        if self._chance(0.15):  # slices that differ in brightness, and ghosts of a moving head
+            image = image * torch.randn(len(image), 1, 1).mul(0.03).exp()
+            ghost = image.roll(int(self.random.integers(-20, 20)), int(self.random.integers(1, 3)))
+            image = image.lerp(ghost, self.random.uniform(0, 0.12))
         if self._chance(0.3):
             scalp = ((CORE_DEPTH_MM - 8 - sample.depth) / 4).clamp(0, 1) * (1 - sample.tumor)
             image = image * (1 + scalp * self.random.uniform(-0.6, 0.5))
@@ -111,8 +118,14 @@ class Augmenter:
         # Mostly sharpening, to undo the warps' blur: without it, real scans come out too small.
         image = image.lerp(_blur(image, 1), self.random.triangular(-1.1, -0.6, 0.6))
         if self._chance(0.25):
-            image = (image + torch.randn_like(image) * self.random.uniform(0, 0.06)).abs()
+            image = (image + torch.randn_like(image) * self.random.uniform(0, 0.09)).abs()
         return replace(sample, image=image)
+
+    def _field(self, like: Tensor, knots: int, deviation: float) -> Tensor:
+        """Smooth noise."""
+        field = torch.randn(1, 1, knots, knots, knots) * deviation
+        field = functional.interpolate(field, (len(like), 8, 8), mode="trilinear")
+        return functional.interpolate(field[0], like.shape[1:], mode="bilinear")[0]
 
     def _chance(self, probability: float) -> bool:
         return self.random.random() < probability

@@ -1,0 +1,85 @@
+"""A route's pixels, and a digest of everything that its result depends on."""
+
+import hashlib
+from collections.abc import Mapping
+from dataclasses import dataclass, replace
+
+from pillion.analyzer.routing.routes import Route, unusable
+from pillion.analyzer.worker_client import Image
+from pillion.dicom.echo_field import echo_field
+from pillion.dicom.identity import filing_details
+from pillion.dicom.instances import text
+from pillion.dicom.planes import UnusableSeriesError
+from pillion.dicom.sources import Source
+from pillion.metrics import STAGE_SECONDS
+
+
+@dataclass(frozen=True, eq=False)
+class Loaded:
+    source: Source
+    image: Image
+    companions: Mapping[str, Image]
+
+
+@dataclass(frozen=True)
+class Inputs:
+    route: Route  # with the reason or notes for what could not be decoded
+    loaded: list[Loaded]
+    digest: str
+
+
+@STAGE_SECONDS.labels("decode").time()
+def load(route: Route) -> Inputs:
+    notes = list(route.notes)
+
+    def decode(source: Source) -> Image | None:
+        try:
+            return Image(source.decode(), source.affine)
+        except UnusableSeriesError as error:
+            notes.append(unusable(source.title, error))
+            return None
+
+    loaded: list[Loaded] = []
+    for source in route.sources:
+        if not (image := decode(source)):
+            continue
+        if source.on_screen:  # its banner names the patient, and must not reach the worker
+            source = replace(source, region=echo_field(image.voxels[0]), on_screen=False)
+            image = Image(image.voxels[:, *source.region].copy(), source.affine)
+        # The same picture under two UIDs must not double its findings.
+        twin = next((n for n, other in enumerate(loaded) if _same(image, other.image)), None)
+        if twin is None:
+            others = {name: one for name, c in source.companions.items() if (one := decode(c))}
+            complete = len(others) == len(source.companions)
+            loaded.append(Loaded(source, image, others if complete else {}))
+        elif (first := loaded[twin].source).side != source.side:
+            notes.append(
+                f"{source.title} repeats {first.title} with another side, so none is given"
+            )
+            loaded[twin] = replace(loaded[twin], source=replace(first, side=None))
+    reason = route.reason or (None if loaded else "; ".join(notes))
+    route = replace(route, reason=reason, notes=notes if loaded else ())
+    return Inputs(route, loaded, _digest(route, loaded))
+
+
+def series_uids(route: Route) -> tuple[str, ...]:
+    return tuple(sorted({text(one.header, "SeriesInstanceUID") for one in route.instances}))
+
+
+def _same(one: Image, other: Image) -> bool:
+    return one.voxels.shape == other.voxels.shape and bool((one.voxels == other.voxels).all())
+
+
+def _digest(route: Route, loaded: list[Loaded]) -> str:
+    """Of values, not bytes: a PACS may send the same image again in another transfer syntax."""
+    uids = (series_uids(route), sorted(instance.sop_uid for instance in route.instances))
+    facts = (route.analysis, route.reason, filing_details(route.instances[0].header), uids)
+    digest = hashlib.sha256(repr(facts).encode())
+    # Ledgers hold digests, so what is absent adds nothing: an upgrade then makes no revision.
+    extras = [route.model, route.min_score]
+    extras += [value for one in loaded for value in (one.source.side, one.source.view)]
+    digest.update("".join(repr(str(value)) for value in extras if value).encode())
+    for image in (image for one in loaded for image in (one.image, *one.companions.values())):
+        digest.update((image.affine.round(3) + 0.0).tobytes())  # adding 0 turns -0 into 0
+        digest.update(image.voxels.data)
+    return digest.hexdigest()
