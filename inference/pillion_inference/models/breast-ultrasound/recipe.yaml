@@ -36,7 +36,7 @@ decision:
   threshold: 0.4
   min_score: 0.15
   min_share_of_best: 0.7
-  min_quality: 0.91
+  min_quality: 0.85
   max_lesions: 8
   max_strangeness: 1.45
   max_unmarked_score: 0.12
