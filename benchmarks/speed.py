@@ -7,6 +7,8 @@ import statistics
 import tempfile
 import time
 from contextlib import closing
+from functools import partial
+from itertools import product
 from pathlib import Path
 
 import nibabel
@@ -17,6 +19,7 @@ from pydicom import Dataset
 
 from pillion.demo.pacs import StandInPacs, free_port, push
 from pillion.demo.series import flair_series
+from tests.support.breasts import enlarged, mammogram
 from tests.support.processes import Service, pillion, wait_until
 from tests.support.studies import DATA, val_cases, write
 
@@ -34,15 +37,26 @@ def main() -> None:
     print(f"SegResNet, one forward pass on 4x240x240x160: {yardstick:.1f} s\n")
     print("| Scan | Interface | Seconds | Times faster than SegResNet | Of which |")
     print("| --- | --- | --- | --- | --- |")
-    for voxels, affine in volumes:
-        studies = [flair_series(voxels, affine, f"TIMED{n}") for n in range(REPEATS)]
-        size = "x".join(map(str, voxels.shape[::-1]))
+    kinds = {
+        "x".join(map(str, voxels.shape[::-1])): partial(flair_series, voxels, affine)
+        for voxels, affine in volumes
+    }
+    for size, make in (kinds | {"4 mammograms, 3328x4096": four_views}).items():
+        studies = [make(f"TIMED{n}") for n in range(REPEATS)]
         for interface, measure in (("serve", serve_seconds), ("analyze", analyze_seconds)):
             with tempfile.TemporaryDirectory() as folder:
                 seconds, parts = measure(studies, Path(folder))
             print(
                 f"| {size} | `{interface}` | {seconds:.1f} | {yardstick / seconds:.1f} | {parts} |"
             )
+
+
+def four_views(study: str) -> list[Dataset]:
+    cases = val_cases("breast-inbreast")[:4]
+    return [
+        mammogram(enlarged(case.images["picture"][0], (4096, 3328)), study, side, view, 0.07)
+        for case, (side, view) in zip(cases, product("LR", ("CC", "MLO")), strict=True)
+    ]
 
 
 def segresnet_seconds() -> float:
@@ -67,7 +81,9 @@ def serve_seconds(studies: list[list[Dataset]], folder: Path) -> tuple[float, st
                 pacs.received.clear()
                 push(series, service.port)
                 started = time.perf_counter()
-                wait_until(lambda: len(pacs.received) == 4, "the results")
+                wait_until(
+                    lambda: any(one.Modality == "DOC" for one in pacs.received), "the results"
+                )
                 times.append(time.perf_counter() - started)
             totals = {s: service.metric("pillion_stage_seconds_sum", stage=s) for s in STAGES}
         finally:

@@ -5,7 +5,15 @@ import pytest
 from pillion.demo.pacs import free_port
 from pillion.logs import study_id
 from tests.support.processes import http, wait_until
-from tests.support.studies import by_modality, case_series, needs_data, seg_mask, val_cases, values
+from tests.support.studies import (
+    by_modality,
+    case_series,
+    dice,
+    needs_data,
+    seg_mask,
+    val_cases,
+    values,
+)
 
 pytestmark = [pytest.mark.slow, needs_data]
 ROLES = ("listener", "analyzer", "worker", "sender")
@@ -35,7 +43,7 @@ def test_orthanc_pushes_a_patient_and_gets_the_results(form, serve, orthanc, req
     assert set(results) == {"SEG", "SR", "OT", "DOC"}
     assert {one.PatientID for one in results.values()} == {"SECRETID"}
     mask = seg_mask(results["SEG"], series)
-    assert case.dice(mask) > 0.8
+    assert dice(mask, case.mask) > 0.8
     millilitres = mask.sum() * case.grid.spacing.prod() / 1000
     assert sum(values(results["SR"], "Volume")) == pytest.approx(millilitres, abs=0.2)
 
@@ -46,7 +54,7 @@ def test_orthanc_pushes_a_patient_and_gets_the_results(form, serve, orthanc, req
     listener, analyzer = services["listener"], services["analyzer"]
     assert listener.metric("pillion_associations_total", status="accepted") == 2
     assert listener.metric("pillion_images_total", status="stored") == len(series)
-    assert listener.metric("pillion_received_bytes_total") > case.flair.size * 2
+    assert listener.metric("pillion_received_bytes_total") > case.labels.size * 2
     assert analyzer.metric("pillion_outcomes_total", analysis="brain", outcome="findings") == 1
     assert analyzer.metric("pillion_stage_seconds_sum", stage="inference") > 0
     assert services["sender"].metric("pillion_deliveries_total", status="delivered") == 4
