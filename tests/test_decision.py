@@ -55,3 +55,10 @@ def test_a_small_faint_spot_is_nothing_found():
 )
 def test_doubts(cubes, doubt):
     assert doubt in decided(*cubes).doubt
+
+
+def test_a_limit_of_zero_is_a_limit():
+    mean = torch.zeros(GRID.shape)
+    mean[1, 1, 1] = 0.4
+    strict = DECISION.model_copy(update={"max_unmarked_ml": 0})
+    assert "could not outline" in decide(mean, None, GRID, GRID, strict).doubt

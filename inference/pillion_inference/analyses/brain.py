@@ -66,14 +66,18 @@ def decide(
             doubt = DISAGREED
         elif len(lesions) > decision.max_lesions:
             doubt = f"the model marked more than {decision.max_lesions} areas"
-        elif np.count_nonzero(labels) * source.voxel_ml > (decision.max_volume_ml or np.inf):
+        elif _exceeds(np.count_nonzero(labels) * source.voxel_ml, decision.max_volume_ml):
             doubt = "the model marked an implausibly large part of the head"
     # Calling a missed tumor "nothing found" is the worst error, so a near miss is not called that.
-    elif (mean > decision.threshold / 2).sum() * head.voxel_ml > (
-        decision.max_unmarked_ml or np.inf
+    elif _exceeds(
+        int((mean > decision.threshold / 2).sum()) * head.voxel_ml, decision.max_unmarked_ml
     ):
         doubt = NEAR_MISS
     return Segmentation(labels, lesions, quality if lesions else None, doubt)
+
+
+def _exceeds(millilitres: float, limit: float | None) -> bool:
+    return limit is not None and millilitres > limit
 
 
 def _with_parts(
