@@ -11,6 +11,7 @@ from torch import Tensor
 from torch.nn import functional
 
 from pillion_inference.analyses import UnusableImageError
+from pillion_inference.masks import largest_part
 from pillion_inference.resampling import Affine, Grid, resample, scaling, transform
 
 SPACING_MM = (3.0, 2.0, 2.0)
@@ -104,8 +105,7 @@ def _head_mask(image: NDArray[np.float32]) -> NDArray[np.bool_]:
     tissue = ndimage.binary_opening(image > 0.45 * np.median(bright), np.ones((1, 2, 2)))
     # Padding stops the closing from eating into a head that touches the edge.
     closed = ndimage.binary_closing(np.pad(tissue, 3), iterations=3)[3:-3, 3:-3, 3:-3]
-    parts, _ = ndimage.label(np.stack([ndimage.binary_fill_holes(plane) for plane in closed]))
-    return np.asarray(parts == np.bincount(parts.ravel(), minlength=2)[1:].argmax() + 1)
+    return largest_part(np.stack([ndimage.binary_fill_holes(plane) for plane in closed]))
 
 
 def _midline_frame(image: NDArray[np.float32], depth: NDArray[np.float32], survey: Grid) -> Affine:

@@ -17,12 +17,12 @@ def analyze(model: Model, scan: Scan) -> Segmentation:
     assert model.detector
     detector, decision, picture = model.detector, model.decision, scan.image[0].to(model.device)
     view = VIEWERS[model.recipe.kind](picture, scan.pixel_spacing)
-    labels = np.zeros(scan.grid.shape, np.uint8)
+    standardized, labels = view.standardized, np.zeros(scan.grid.shape, np.uint8)
     if model.resemblance:
-        texture = detector.describe(view.standardized, view.tissue)
+        texture = detector.describe(standardized, view.tissue)
         if model.is_too_strange(model.resemblance.strangeness(texture)):
             return Segmentation(labels, [], None, STRANGE)
-    maps = detector.survey(view.standardized, upright=model.recipe.upright)
+    maps = detector.survey(standardized, upright=model.recipe.upright)
     proposed = candidates(maps, view.tissue, decision.min_score)[: decision.max_lesions]
     if not proposed and candidates(maps, view.tissue, decision.max_unmarked_score or np.inf):
         return Segmentation(labels, [], None, NEAR_MISS)

@@ -12,6 +12,7 @@ from pillion_inference.analyses.views import View, pixel_grid, standardize
 from pillion_inference.automata.ensemble import agreement, ensemble
 from pillion_inference.automata.multilevel import Box
 from pillion_inference.detector import STRIDE
+from pillion_inference.masks import largest_part
 from pillion_inference.models import Model
 from pillion_inference.resampling import Grid, resample, scaling
 
@@ -68,8 +69,7 @@ def outline(model: Model, picture: Tensor, view: View, maps: Tensor, box: Tensor
     source = pixel_grid(picture.shape)
     region = grid.box_in(source)
     probability = resample(mean, grid, source.crop(region))[0].numpy()
-    parts, count = ndimage.label(probability > model.decision.threshold)
-    if not count:
+    largest = largest_part(probability > model.decision.threshold)
+    if not largest.any():
         return None
-    largest = parts == np.bincount(parts.ravel())[1:].argmax() + 1
     return Outline(region[1:], ndimage.binary_fill_holes(largest), agreement(runs))

@@ -13,6 +13,7 @@ from torch.nn import functional
 
 from pillion_inference.analyses import UnusableImageError
 from pillion_inference.detector import STRIDE
+from pillion_inference.masks import largest_part
 from pillion_inference.resampling import Grid, resample, scaling
 
 MAMMOGRAM_MM = 0.45
@@ -106,9 +107,6 @@ def _breast_mask(image: NDArray[np.float32]) -> NDArray[np.bool_]:
     """The largest thick region that is brighter than air. Labels and film edges are thin."""
     bright = ndimage.uniform_filter(image, 3) > 0.25 * np.median(image[image > image.mean()])
     thick = ndimage.binary_opening(np.pad(bright, 2, "edge"), iterations=5)[2:-2, 2:-2]
-    parts, count = ndimage.label(thick)
-    if not count:
+    if not thick.any():
         raise UnusableImageError("the image shows nothing of the size and shape of a breast")
-    return np.asarray(
-        ndimage.binary_fill_holes(parts == np.bincount(parts.ravel())[1:].argmax() + 1)
-    )
+    return np.asarray(ndimage.binary_fill_holes(largest_part(thick)))

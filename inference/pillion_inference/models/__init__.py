@@ -65,8 +65,8 @@ def build_automaton(recipe: Recipe) -> MultiLevelAutomaton | FuzzySegmenter:
     return MultiLevelAutomaton(recipe.architecture) if recipe.architecture else FuzzySegmenter()
 
 
-def load_model(folder: Path, device: torch.device, recipe: Recipe | None = None) -> Model:
-    recipe = recipe or Recipe.read(folder / RECIPE)
+def load_model(folder: Path, device: torch.device) -> Model:
+    recipe = Recipe.read(folder / RECIPE)
     # Steps and thresholds change the answer as much as the weights do.
     digest = hashlib.sha256(
         recipe.model_dump_json(exclude={"training", "detector", "flair_check"}).encode()

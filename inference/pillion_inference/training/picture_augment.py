@@ -49,7 +49,7 @@ class PictureAugmenter:
     def retone(self, image: Tensor, tones: Tensor) -> Tensor:
         """Vary sharpness, local contrast, the tone curve and noise, and standardize."""
         if self.random.random() < 0.5:
-            image = image.lerp(_blur(image, 3), self.random.uniform(-1.2, 1))
+            image = image.lerp(_blur(image), self.random.uniform(-1.2, 1))
         if self.random.random() < 0.3:
             broad = functional.avg_pool2d(image[None, None], 16, ceil_mode=True)
             broad = functional.interpolate(broad, image.shape, mode="bilinear")[0, 0]
@@ -59,15 +59,14 @@ class PictureAugmenter:
         return torch.as_tensor(self._exposure(seen[None])[0]).as_subclass(Tensor)
 
 
-def sample(
-    picture: Tensor, points: Tensor, mode: str = "bilinear", beyond: str = "zeros"
-) -> Tensor:
+def sample(picture: Tensor, points: Tensor, mode: str = "bilinear") -> Tensor:
     """A picture's values at (..., row and column); its corner is at 0, 0."""
     unit = (points * 2 / torch.tensor(picture.shape) - 1).flip(-1)
-    return functional.grid_sample(picture[None, None].float(), unit[None], mode, beyond, False)[
-        0, 0
-    ]
+    values = functional.grid_sample(
+        picture[None, None].float(), unit[None], mode, align_corners=False
+    )
+    return values[0, 0]
 
 
-def _blur(image: Tensor, width: int) -> Tensor:
-    return functional.avg_pool2d(image[None], width, 1, width // 2, count_include_pad=False)[0]
+def _blur(image: Tensor) -> Tensor:
+    return functional.avg_pool2d(image[None], 3, 1, 1, count_include_pad=False)[0]

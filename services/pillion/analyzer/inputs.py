@@ -4,6 +4,8 @@ import hashlib
 from collections.abc import Mapping
 from dataclasses import dataclass, replace
 
+import numpy as np
+
 from pillion.analyzer.routing.routes import Route, unusable
 from pillion.analyzer.worker_client import Image
 from pillion.dicom.echo_field import echo_field
@@ -47,7 +49,8 @@ def load(route: Route) -> Inputs:
             source = replace(source, region=echo_field(image.voxels[0]), on_screen=False)
             image = Image(image.voxels[:, *source.region].copy(), source.affine)
         # The same picture under two UIDs must not double its findings.
-        twin = next((n for n, other in enumerate(loaded) if _same(image, other.image)), None)
+        same = [np.array_equal(image.voxels, other.image.voxels) for other in loaded]
+        twin = same.index(True) if any(same) else None
         if twin is None:
             others = {name: one for name, c in source.companions.items() if (one := decode(c))}
             complete = len(others) == len(source.companions)
@@ -64,10 +67,6 @@ def load(route: Route) -> Inputs:
 
 def series_uids(route: Route) -> tuple[str, ...]:
     return tuple(sorted({text(one.header, "SeriesInstanceUID") for one in route.instances}))
-
-
-def _same(one: Image, other: Image) -> bool:
-    return one.voxels.shape == other.voxels.shape and bool((one.voxels == other.voxels).all())
 
 
 def _digest(route: Route, loaded: list[Loaded]) -> str:

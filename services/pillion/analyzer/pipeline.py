@@ -121,6 +121,6 @@ def _objects(
 
 def _draw(one: Examined) -> Picture:
     image = one.loaded.image
-    # A picture with a side or a view is hung as it came; a head is turned.
+    # A head is turned the way radiologists hang it. A tomosynthesis, which has a view, is not.
     draw = draw_slice if one.loaded.source.stack and not one.loaded.source.view else draw_view
     return draw(image.voxels, one.found.labels, image.affine, one.findings)
