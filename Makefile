@@ -1,13 +1,14 @@
 PYTHON ?= python3
 BIN := .venv/bin
 OHIF := .tools/ohif/package/dist/index.html
-TEST_PACKAGES := chromium dcmtk dicom3tools git iproute2 orthanc orthanc-dicomweb rabbitmq-server
+TEST_PACKAGES := chromium dcmtk dicom3tools git iproute2 orthanc orthanc-dicomweb poppler-utils rabbitmq-server
 # Orthanc cannot be bound to one address, so its tests get a network that has only loopback.
 LOOPBACK_ONLY ?= unshare -rn sh -c 'ip link set lo up && exec "$$@"' --
 
 .PHONY: setup demo test quick lint test-tools protos
 
 setup: .venv/.installed
+	@$(BIN)/pillion models fetch || echo "Going on without chest, skin and tumor type."
 
 .venv/.installed: pyproject.toml constraints.txt
 	$(PYTHON) -m venv .venv

@@ -12,7 +12,7 @@ import numpy as np
 import pydicom
 
 from pillion_inference.analyses import Lesion, Segmentation
-from pillion_inference.evaluation import report
+from pillion_inference.evaluation import outline_report as report
 from pillion_inference.evaluation.scoring import score
 from tests.support.breasts import case_picture
 from tests.support.processes import pillion
@@ -66,7 +66,7 @@ def analyze(folder, studies, environment):
             labels = seg_labels(pydicom.dcmread(results / "seg.dcm"), series)
         lesions, parts = [Lesion(one["score"]) for one in result["findings"]], None
         if result["analysis"] == "brain":  # its segments are parts, and not lesions
-            parts = labels if "+" in result["model"] else None
+            parts = labels if "brain-parts" in result["model"] else None
             labels, lesions = np.minimum(labels, 1), lesions[:1]
         segmentation = Segmentation(labels, lesions, result["quality"], result["reason"], parts)
         found.append(None if result["outcome"] == "declined" else segmentation)

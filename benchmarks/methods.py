@@ -16,7 +16,8 @@ from monai.data import set_track_meta
 from monai.networks.nets import UNet
 
 from pillion_inference.automata.multilevel import MultiLevelAutomaton
-from pillion_inference.models import SHIPPED, load_model
+from pillion_inference.models.folders import SHIPPED
+from pillion_inference.models.outliners import load_model
 from pillion_inference.training.flair import FlairTask
 from pillion_inference.training.objective import CRITERIA
 from pillion_inference.training.outlining import OutliningTask

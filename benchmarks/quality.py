@@ -10,9 +10,10 @@ from collections import defaultdict
 import numpy as np
 import torch
 
-from pillion_inference.analyses import Scan, UnusableImageError, catalog
+from pillion_inference.analyses import Scan, UnusableImageError, brain, masses
 from pillion_inference.evaluation.overlap import dice
-from pillion_inference.models import SHIPPED, best_device, load_model
+from pillion_inference.models.folders import SHIPPED, best_device
+from pillion_inference.models.outliners import load_model
 from tests.support.spoiled import blanked, moved, noisy
 from tests.support.studies import val_cases
 
@@ -41,7 +42,7 @@ def measure(name):
         for kind, voxels in variants(case, number, random):
             scan = Scan(torch.from_numpy(voxels).float(), case.grid, case.calibrated)
             try:
-                found = catalog.analyze(model, scan, None)
+                found = (masses if model.detector else brain).analyze(model, scan)
             except UnusableImageError:
                 yield kind, 0.0, True, None
             else:

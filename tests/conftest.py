@@ -3,13 +3,13 @@ from contextlib import ExitStack, closing
 import pytest
 from hypothesis import settings
 
-from pillion.analyzer import pipeline
 from pillion.analyzer.worker_client import WorkerClient
+from pillion.config import Settings
 from pillion.demo.pacs import StandInPacs, free_port
 from pillion.worker_process import run_worker
 from tests.support.processes import Service
 from tests.support.servers import Orthanc, RabbitMQ
-from tests.support.studies import head, routed
+from tests.support.studies import head, pipeline_on, routed
 
 settings.register_profile("seeded", derandomize=True, deadline=None, max_examples=50, database=None)
 settings.load_profile("seeded")
@@ -17,7 +17,7 @@ settings.load_profile("seeded")
 
 @pytest.fixture(scope="session")
 def worker_address():
-    with run_worker(None, quiet=True) as address:
+    with run_worker(None, Settings(), quiet=True) as address:
         yield address
 
 
@@ -30,7 +30,9 @@ def worker(worker_address):
 @pytest.fixture(scope="session")
 def analyze(worker):
     """Datasets through the real pipeline and the real worker."""
-    return lambda datasets, **chosen: pipeline.analyze(routed(datasets, **chosen), worker, "test")
+    return lambda datasets, **chosen: pipeline_on(worker, **chosen).analyze(
+        routed(datasets, **chosen), "test"
+    )
 
 
 @pytest.fixture(scope="session")

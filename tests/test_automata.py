@@ -15,7 +15,8 @@ from pillion_inference.automata.shape_guidance import (
     superpixels,
     unpool,
 )
-from pillion_inference.models import SHIPPED, load_model
+from pillion_inference.models.folders import SHIPPED
+from pillion_inference.models.outliners import load_model
 from pillion_inference.resampling import Grid, resample, scaling
 from tests.support.studies import head
 

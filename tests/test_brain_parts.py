@@ -8,7 +8,6 @@ import pytest
 import torch
 from scipy.spatial.transform import Rotation
 
-from pillion.reports.text import as_json
 from pillion_inference.registration import align
 from pillion_inference.resampling import Grid, resample
 from tests.support.studies import (
@@ -50,7 +49,7 @@ def test_the_parts_are_disjoint_segments_that_match_the_label(case, output):
     assert names == ["edema", "core", "enhancing"]
     parts = seg_labels(seg, case_series(case))
     assert all(dice(parts >= part, case.labels >= part) > 0.75 for part in (1, 2, 3))
-    document = as_json(output.result)
+    document = output.document
     finding = document["findings"][0]
     assert sum(finding["parts_ml"].values()) == pytest.approx(finding["volume_ml"], abs=0.2)
     assert f"enhancing {finding['parts_ml']['enhancing']} ml" in document["report"]
@@ -97,4 +96,4 @@ def test_a_companion_that_fits_nowhere_leaves_the_flair_result_and_a_note(case, 
     study = [image for name in ("flair", "t1", "t1c") for image in case_series(case, name)]
     output = analyze(study + mr_series(noise, case.grid.affine, case.name, "t2"))
     assert len(of_kind(output, "seg")[0].SegmentSequence) == 1
-    assert "T2 could not be aligned" in as_json(output.result)["report"]
+    assert "T2 could not be aligned" in output.document["report"]

@@ -96,7 +96,7 @@ def test_an_ultrasound_picture_is_found_on_its_screen(analyze):
         image = ultrasound(screen, regions=regions)
         output = analyze([image])
         assert dice(outline(output, image)[place], expected) > 0.95
-        assert (output.result.findings[0].long_axis.length_mm is None) == (regions is None)
+        assert (output.result.findings[0].size_mm is None) == (regions is None)
 
 
 @needs_data
@@ -138,7 +138,7 @@ def test_a_mass_in_some_slices_of_a_tomosynthesis_is_one_finding_there(mass, ana
     output = analyze(study, tomosynthesis=True)
     marked = seg_mask(of_kind(output, "seg")[0], study)
     assert dice(marked[22], mass.mask[0]) > 0.8
-    assert output.result.findings[0].volume_ml > 1
+    assert output.result.findings[0].extent.volume_ml > 1
 
 
 @pytest.mark.slow

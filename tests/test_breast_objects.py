@@ -14,14 +14,13 @@ from hypothesis import strategies as st
 from pydicom import uid
 from scipy import ndimage
 
-from pillion.analyzer import pipeline
 from pillion.analyzer.inputs import load
 from pillion.analyzer.role import MAX_ATTEMPTS, Analyzer
 from pillion.analyzer.worker_client import Declined, Segmentation, WorkerError
 from pillion.config import Settings
+from pillion.dicom.instances import encode
 from pillion.dicom.planes import Plane
 from pillion.dicom.sources import Source
-from pillion.reports.text import as_json
 from pillion.state.ledger import Ledger
 from pillion.state.states import Task
 from pillion.state.store import Store
@@ -33,6 +32,7 @@ from tests.support.studies import (
     instances,
     item,
     of_kind,
+    pipeline_on,
     routed,
     routes,
     seg_labels,
@@ -58,9 +58,9 @@ class MarksWhatIsBright:
 
 
 def run(datasets, **settings):
-    output = pipeline.analyze(routed(datasets, **settings), MarksWhatIsBright(), "test")
-    read = [(kind, pydicom.dcmread(BytesIO(pipeline.encode(one)))) for kind, one in output.objects]
-    return pipeline.Output(output.result, read, output.inputs)
+    output = pipeline_on(MarksWhatIsBright()).analyze(routed(datasets, **settings), "test")
+    read = [(kind, pydicom.dcmread(BytesIO(encode(one)))) for kind, one in output.objects]
+    return replace(output, objects=read)
 
 
 def pixels(*boxes, shape=(601, 403), gray=60, corner=None):
@@ -97,7 +97,7 @@ def screen():
 def test_every_view_is_read_and_named():
     study = four_views()
     output = run(study)
-    document = as_json(output.result)
+    document = output.document
     assert [(one["side"], one["view"], one["long_axis_mm"]) for one in document["findings"]] == [
         ("left", "CC", 30),
         ("left", "CC", 12),
@@ -144,7 +144,7 @@ def test_dciodvfy_finds_no_error(study, tmp_path):
 @pytest.mark.parametrize("spacing", [None, 1.0, 0.001])
 def test_without_a_believable_spacing_there_are_no_millimetres(spacing):
     output = run([mammogram(pixels(WIDE), spacing=spacing)])
-    document = as_json(output.result)
+    document = output.document
     assert document["findings"][0]["long_axis_mm"] is None
     assert not re.search(r"\d mm", document["report"] + document["summary"])
     (axis,) = content(of_kind(output, "report")[0], "Long axis")
@@ -153,13 +153,13 @@ def test_without_a_believable_spacing_there_are_no_millimetres(spacing):
 
 def test_sizes_are_those_in_the_breast_and_not_on_the_detector():
     magnified = mammogram(pixels(WIDE), EstimatedRadiographicMagnificationFactor=1.2)
-    assert run([magnified]).result.findings[0].long_axis.length_mm == 25
+    assert run([magnified]).result.findings[0].size_mm == 25
     magnified.PixelSpacing = [0.27, 0.27]
-    assert run([magnified]).result.findings[0].long_axis.length_mm == 27
+    assert run([magnified]).result.findings[0].size_mm == 27
 
 
 def test_a_side_that_the_header_does_not_give_is_not_guessed():
-    document = as_json(run([mammogram(pixels(WIDE), side=None)]).result)
+    document = run([mammogram(pixels(WIDE), side=None)]).document
     assert document["findings"][0]["side"] is None
     assert not re.search("(left|right) breast", document["report"] + document["summary"])
 
@@ -187,7 +187,7 @@ def test_other_mammograms_are_declined(attributes, reason):
 def test_a_view_that_was_left_out_is_named():
     study = four_views()[1:3]
     study += [mammogram(pixels(WIDE, corner=2), side="R", view="MLO", InstanceNumber=7)]
-    document = as_json(run(study).result)
+    document = run(study).document
     assert document["outcome"] == "nothing-found"
     assert "Left out: right MLO (image 7 of series 1) cannot be used" in document["report"]
     assert "could not use some of your pictures" in document["summary"]
@@ -235,7 +235,11 @@ def test_tomosynthesis_is_off_until_enabled_and_then_lands_on_its_frames():
     assert "not enabled" in run(study).result.reason
     output = run(study, tomosynthesis=True)
     (finding,) = output.result.findings
-    assert (finding.side, finding.view, finding.volume_ml) == ("right", "CC tomosynthesis", 0.3)
+    assert (finding.side, finding.view, finding.extent.volume_ml) == (
+        "right",
+        "CC tomosynthesis",
+        0.3,
+    )
     (seg,) = of_kind(output, "seg")
     assert seg.NumberOfFrames == 3
     assert dice(seg_mask(seg, study), study[0].pixel_array > 2000) > 0.995
@@ -254,7 +258,7 @@ def test_an_ultrasound_region_gives_the_scale_and_the_place():
 
 def test_a_region_from_before_a_resize_gives_no_scale():
     image = ultrasound(pixels(WIDE), regions=[region(0, 0, 1202, 806)])
-    assert run([image]).result.findings[0].long_axis.length_mm is None
+    assert run([image]).result.findings[0].size_mm is None
 
 
 @pytest.mark.parametrize(
@@ -324,7 +328,7 @@ def test_in_the_service_each_analysis_is_revised_and_fails_on_its_own(tmp_path):
 
     def receive(images):
         for image in images:
-            key = store.put("study", pipeline.encode(image))
+            key = store.put("study", encode(image))
             ledger.add_image("study", image.StudyInstanceUID, image.SOPInstanceUID, key, 0)
         return ledger.claim(Task.ANALYZE, "study")
 

@@ -6,8 +6,8 @@ from pathlib import Path
 
 import pytest
 
-from pillion.analyzer.pipeline import encode
 from pillion.demo.pacs import free_port
+from pillion.dicom.instances import encode
 from tests.support.processes import pillion
 from tests.support.studies import head, small_series, write
 
@@ -35,7 +35,7 @@ def test_analyze_sorts_a_messy_folder(tmp_path, head_output):
         assert line in run.stdout
     result, results = read_result(out, series), out / series[0].StudyInstanceUID
     assert (result["analysis"], result["outcome"]) == ("brain", "findings")
-    assert result["findings"][0]["volume_ml"] == head_output.result.findings[0].volume_ml
+    assert result["findings"][0]["volume_ml"] == head_output.result.findings[0].extent.volume_ml
     assert result["series_uids"] == [series[0].SeriesInstanceUID]
     assert result["model"].startswith("brain-flair@")
     assert len(list(results.glob("*.dcm"))) == 4

@@ -11,14 +11,14 @@ import pydicom
 import pytest
 from pypdf import PdfReader
 
-from pillion.analyzer import pipeline
 from pillion.analyzer.worker_client import Segmentation
 from pillion.demo.series import flair_series
 from pillion.dicom.documents import summary_pdf
-from pillion.reports.text import as_json
+from pillion.dicom.instances import encode
+from pillion.reports.text import report_sections
 from pillion_protos.worker_pb2 import Lesion
 from tests.support.processes import PILLION
-from tests.support.studies import content, enhanced, head, routed, seg_mask, values
+from tests.support.studies import content, enhanced, head, pipeline_on, routed, seg_mask, values
 
 SHAPE = (25, 37, 23)  # odd, so that frames do not start on a byte
 OBLIQUE = np.array([[0, 0, 1.5, -9], [3.2, 1.2, 0, 30], [-2.4, 1.6, 0, 4], [0, 0, 0, 1]])
@@ -47,8 +47,8 @@ def marked_volume():
 
 def run(series, lesions=2, reliable=True):
     worker = GivenOutline(lesions, reliable)
-    output = pipeline.analyze(routed(series), worker, "test")
-    objects = {k: pydicom.dcmread(BytesIO(pipeline.encode(v))) for k, v in output.objects}
+    output = pipeline_on(worker).analyze(routed(series), "test")
+    objects = {k: pydicom.dcmread(BytesIO(encode(v))) for k, v in output.objects}
     return output.result, objects
 
 
@@ -176,7 +176,7 @@ def test_the_summary_is_one_page_with_no_size_that_the_report_lacks(lesions):
 
 def test_nothing_found_is_never_called_normal():
     result, objects = run(marked_series(), lesions=0)
-    words = json.dumps(as_json(result)) + page_text(objects["summary"])
+    words = json.dumps(dict(report_sections(result))) + page_text(objects["summary"])
     assert "does not rule out" in words
     assert not re.search(r"\b(normal|healthy)", words, re.I)
 
@@ -201,7 +201,7 @@ def test_an_unreliable_result_gives_no_measurement():
         ("ISO_IR 144", "Иванова^Анна", "Анна Иванова"),
         ("ISO_IR 192", "<b>&amp;^<br/>", "<br/> <b>&amp;"),
         (["", "ISO 2022 IR 87"], "Yamada^Tarou=山田^太郎", "Tarou Yamada"),
-        ("GB18030", "王^小东", "MRI Patient ID MARKED"),
+        ("GB18030", "王^小东", "王 小东"),
     ],
 )
 def test_names_survive_and_stay_text(character_set, name, printed):

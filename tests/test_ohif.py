@@ -70,7 +70,7 @@ def test_the_measurements_show_on_the_patients_left(open_study, head_output):
     page = open_study(head().series(), head_output)
 
     open_series(page, dict(head_output.objects)["report"])
-    label = page.locator("svg.svg-layer text").filter(has_text=f"{finding.long_axis.length_mm:.0f}")
+    label = page.locator("svg.svg-layer text").filter(has_text=f"{finding.size_mm:.0f}")
     # OHIF often leaves an SR's lines undrawn until something makes it paint again.
     for attempt in range(1, 21):
         page.set_viewport_size({"width": 1400 + 10 * attempt, "height": 850})

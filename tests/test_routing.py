@@ -1,12 +1,19 @@
 import numpy as np
 import pytest
 
-from pillion.analyzer import pipeline
 from pillion.analyzer.routing import route
 from pillion.analyzer.routing.mr_sequences import companion_kind
 from pillion.config import Settings
 from pillion.dicom.instances import read_instance
-from tests.support.studies import DATA, enhanced, mr_series, needs_data, routed, small_series
+from tests.support.studies import (
+    DATA,
+    enhanced,
+    mr_series,
+    needs_data,
+    pipeline_on,
+    routed,
+    small_series,
+)
 
 
 def series(name="SMALL", slices=24, **attributes):
@@ -161,7 +168,7 @@ def test_the_scanner_corpus_is_read_and_declined_with_reasons(worker):
     assert cases
     for case in cases:
         (chosen,) = route([read_instance(file.read_bytes) for file in case.iterdir()], Settings())
-        declined = pipeline.analyze(chosen, worker, "test").result
+        declined = pipeline_on(worker).analyze(chosen, "test").result
         assert declined.outcome in ("declined", "unreliable"), case.name
         assert declined.reason, case.name
 

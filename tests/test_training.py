@@ -15,9 +15,11 @@ from pillion_inference.analyses import Lesion, Segmentation
 from pillion_inference.cases import read_cases
 from pillion_inference.evaluation.overlap import mean_with_interval, overlap_metrics
 from pillion_inference.evaluation.scoring import Marks, marks_of, threshold_at
-from pillion_inference.models import RECIPE, SHIPPED, WEIGHTS, load_model
+from pillion_inference.models.folders import RECIPE, SHIPPED, WEIGHTS
+from pillion_inference.models.outliners import load_model
 from pillion_inference.models.recipe import Recipe, Schedule
-from pillion_inference.training.stages import Run
+from pillion_inference.training.outliner_run import stages
+from pillion_inference.training.run import Run
 from pillion_inference.training.trainer import Trainer
 from tests.support.processes import pillion
 from tests.support.studies import DATA, needs_data, val_cases
@@ -112,7 +114,7 @@ def test_every_kind_of_model_trains_on_from_the_shipped_one(name, heads, tmp_pat
     pictures = {"mammography": "breast-inbreast", "breast-ultrasound": "breast-busi"}.get(name)
     data = some_pictures(tmp_path / "own", pictures) if pictures else heads
     recipe = Recipe.model_validate(brief_recipe(name))
-    for _, trainer in Run(recipe, data.parent, tmp_path / "new", CPU, SHIPPED / name).stages():
+    for _, trainer in stages(recipe, Run(data.parent, tmp_path / "new", CPU, SHIPPED / name)):
         assert np.isfinite([progress.loss for progress in trainer.run()]).all()
     new, old = (
         torch.cat([p.flatten() for p in load_model(folder, CPU).automaton.parameters()])
@@ -124,7 +126,7 @@ def test_every_kind_of_model_trains_on_from_the_shipped_one(name, heads, tmp_pat
 def test_training_does_not_overwrite_a_finished_model(tmp_path):
     (tmp_path / WEIGHTS).write_bytes(b"kept")
     with pytest.raises(ValueError, match="holds a model"):
-        next(Run(Recipe.model_validate(brief_recipe("brain-fuzzy")), DATA, tmp_path, CPU).stages())
+        next(stages(Recipe.model_validate(brief_recipe("brain-fuzzy")), Run(DATA, tmp_path, CPU)))
 
 
 class Line:

@@ -13,9 +13,8 @@ from pydicom.encaps import encapsulate, generate_frames
 from pydicom.pixels import apply_rescale
 from scipy.spatial.transform import Rotation
 
-from pillion.analyzer.pipeline import encode
 from pillion.demo.series import flair_series
-from pillion.dicom.instances import InvalidInstanceError, frame_item, read_instance
+from pillion.dicom.instances import InvalidInstanceError, encode, frame_item, read_instance
 from pillion.dicom.pixels import stored_values
 from pillion.dicom.planes import UnusableSeriesError
 from pillion.dicom.sources import Source

@@ -10,20 +10,20 @@ import time
 from collections.abc import Iterator
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import replace
-from itertools import chain
 
 import grpc
-import numpy as np
 import structlog
 import torch
 from grpc_health.v1 import health, health_pb2, health_pb2_grpc
 
-from pillion_inference.analyses import Scan, Segmentation, UnusableImageError, catalog
-from pillion_inference.analyses.sequences import SEQUENCES
-from pillion_inference.models import SHIPPED, Model, best_device, load_model
-from pillion_inference.resampling import Grid
-from pillion_protos import arrays, worker_pb2, worker_pb2_grpc
-from pillion_protos.worker_pb2 import AnalyzeRequest, AnalyzeResponse, Answer, Companion, Task
+from pillion_inference.analyses import UnusableImageError
+from pillion_inference.analyses.catalog import ANALYSES
+from pillion_inference.messages import read_job, respond
+from pillion_inference.models.folders import best_device
+from pillion_inference.models.library import Library
+from pillion_inference.pretrained import MissingEncoderError
+from pillion_protos import worker_pb2, worker_pb2_grpc
+from pillion_protos.worker_pb2 import AnalyzeRequest, AnalyzeResponse, Answer
 
 OVERRUN_SECONDS = 5.0
 LONGEST_JOB_SECONDS = 3600.0
@@ -33,21 +33,19 @@ log = structlog.get_logger(role="worker")
 
 class Worker(worker_pb2_grpc.WorkerServiceServicer):
     def __init__(self, device: torch.device) -> None:
-        names = [*chain(*catalog.MODELS.values()), catalog.PARTS_MODEL]
-        self._models = {name: load_model(SHIPPED / name, device) for name in names}
+        self._library = Library(device)
         self._busy = threading.Lock()  # one job already uses every core
 
     def Analyze(  # noqa: N802
         self, requests: Iterator[AnalyzeRequest], context: grpc.ServicerContext
     ) -> Iterator[AnalyzeResponse]:
         task = next(requests, AnalyzeRequest()).task
+        library = replace(self._library, used=[])
         try:
-            model = self._model(task)
-            scan = _read_scan(task, (request.chunk for request in requests))
+            job = read_job(task, (request.chunk for request in requests), library)
         except (TypeError, ValueError) as error:
             context.abort(grpc.StatusCode.INVALID_ARGUMENT, f"malformed request: {error}")
 
-        parts = self._models[catalog.PARTS_MODEL]
         with self._busy:
             if not context.is_active():
                 return
@@ -57,62 +55,20 @@ class Worker(worker_pb2_grpc.WorkerServiceServicer):
             watchdog.start()
             started = time.monotonic()
             try:
-                found = catalog.analyze(model, scan, parts)
+                found = ANALYSES[task.analysis].run(job)
             except UnusableImageError as error:
                 found, reason = None, str(error)
+            except MissingEncoderError as error:
+                context.abort(grpc.StatusCode.FAILED_PRECONDITION, str(error))
             finally:
                 watchdog.cancel()
         seconds = round(time.monotonic() - started, 3)
-        log.info("inference done", study=task.study_id, model=model.name, seconds=seconds)
+        log.info("inference done", study=task.study_id, model=library.signature, seconds=seconds)
 
         if found is None:
-            yield AnalyzeResponse(answer=Answer(model=model.name, declined=reason))
+            yield AnalyzeResponse(answer=Answer(model=library.signature, declined=reason))
         else:
-            yield from _respond(
-                model.name if found.parts is None else f"{model.name}+{parts.name}", found
-            )
-
-    def _model(self, task: Task) -> Model:
-        if not (names := catalog.MODELS.get(task.analysis)):
-            raise ValueError(f"the analyses are {', '.join(catalog.MODELS)}")
-        if (name := task.model or names[0]) not in names:
-            raise ValueError(f"this analysis's models are {', '.join(names)}")
-        model = self._models[name]
-        return model.marking_from(task.min_score) if task.HasField("min_score") else model
-
-
-def _read_scan(task: Task, chunks: Iterator[bytes]) -> Scan:
-    described: list[Task | Companion] = [task, *task.companions]
-    images = arrays.assemble([one.image for one in described], chunks)
-    if any(image.ndim != 3 or not image.size for image in images):
-        raise ValueError("an image has slices, rows and columns")
-    names = [one.name for one in task.companions]
-    if names and sorted(["flair", *names]) != sorted(SEQUENCES):
-        raise ValueError("the companions are t1, t1c and t2, all or none")
-    main, *others = (
-        Scan(
-            torch.from_numpy(image.astype(np.float32, copy=False)),
-            Grid(image.shape, np.reshape(one.affine, (4, 4))),
-            not task.uncalibrated,
-        )
-        for image, one in zip(images, described, strict=True)
-    )
-    return replace(main, companions=dict(zip(names, others, strict=True)))
-
-
-def _respond(model: str, found: Segmentation) -> Iterator[AnalyzeResponse]:
-    segmentation = worker_pb2.Segmentation(
-        labels=arrays.header(found.labels),
-        lesions=[worker_pb2.Lesion(**vars(lesion)) for lesion in found.lesions],
-        quality=found.quality,
-        doubt=found.doubt,
-        parts=None if found.parts is None else arrays.header(found.parts),
-        notes=found.notes,
-    )
-    yield AnalyzeResponse(answer=Answer(model=model, segmentation=segmentation))
-    for array in (found.labels, found.parts):
-        if array is not None:
-            yield from (AnalyzeResponse(chunk=chunk) for chunk in arrays.chunks(array))
+            yield from respond(library.signature, found)
 
 
 def main(address: str) -> None:

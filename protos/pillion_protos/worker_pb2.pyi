@@ -31,7 +31,7 @@ class ArrayHeader(_message.Message):
     def __init__(self, shape: _Optional[_Iterable[int]] = ..., dtype: _Optional[str] = ...) -> None: ...
 
 class Task(_message.Message):
-    __slots__ = ("analysis", "study_id", "image", "affine", "uncalibrated", "companions", "model", "min_score")
+    __slots__ = ("analysis", "study_id", "image", "affine", "uncalibrated", "companions", "model", "min_score", "color")
     ANALYSIS_FIELD_NUMBER: _ClassVar[int]
     STUDY_ID_FIELD_NUMBER: _ClassVar[int]
     IMAGE_FIELD_NUMBER: _ClassVar[int]
@@ -40,6 +40,7 @@ class Task(_message.Message):
     COMPANIONS_FIELD_NUMBER: _ClassVar[int]
     MODEL_FIELD_NUMBER: _ClassVar[int]
     MIN_SCORE_FIELD_NUMBER: _ClassVar[int]
+    COLOR_FIELD_NUMBER: _ClassVar[int]
     analysis: str
     study_id: str
     image: ArrayHeader
@@ -48,7 +49,8 @@ class Task(_message.Message):
     companions: _containers.RepeatedCompositeFieldContainer[Companion]
     model: str
     min_score: float
-    def __init__(self, analysis: _Optional[str] = ..., study_id: _Optional[str] = ..., image: _Optional[_Union[ArrayHeader, _Mapping]] = ..., affine: _Optional[_Iterable[float]] = ..., uncalibrated: _Optional[bool] = ..., companions: _Optional[_Iterable[_Union[Companion, _Mapping]]] = ..., model: _Optional[str] = ..., min_score: _Optional[float] = ...) -> None: ...
+    color: bool
+    def __init__(self, analysis: _Optional[str] = ..., study_id: _Optional[str] = ..., image: _Optional[_Union[ArrayHeader, _Mapping]] = ..., affine: _Optional[_Iterable[float]] = ..., uncalibrated: _Optional[bool] = ..., companions: _Optional[_Iterable[_Union[Companion, _Mapping]]] = ..., model: _Optional[str] = ..., min_score: _Optional[float] = ..., color: _Optional[bool] = ...) -> None: ...
 
 class Companion(_message.Message):
     __slots__ = ("name", "image", "affine")
@@ -71,25 +73,61 @@ class Answer(_message.Message):
     def __init__(self, model: _Optional[str] = ..., segmentation: _Optional[_Union[Segmentation, _Mapping]] = ..., declined: _Optional[str] = ...) -> None: ...
 
 class Segmentation(_message.Message):
-    __slots__ = ("labels", "lesions", "quality", "doubt", "parts", "notes")
+    __slots__ = ("labels", "lesions", "quality", "doubt", "parts", "notes", "scores", "assessed", "likely", "heat", "drafts")
+    class ScoresEntry(_message.Message):
+        __slots__ = ("key", "value")
+        KEY_FIELD_NUMBER: _ClassVar[int]
+        VALUE_FIELD_NUMBER: _ClassVar[int]
+        key: str
+        value: float
+        def __init__(self, key: _Optional[str] = ..., value: _Optional[float] = ...) -> None: ...
     LABELS_FIELD_NUMBER: _ClassVar[int]
     LESIONS_FIELD_NUMBER: _ClassVar[int]
     QUALITY_FIELD_NUMBER: _ClassVar[int]
     DOUBT_FIELD_NUMBER: _ClassVar[int]
     PARTS_FIELD_NUMBER: _ClassVar[int]
     NOTES_FIELD_NUMBER: _ClassVar[int]
+    SCORES_FIELD_NUMBER: _ClassVar[int]
+    ASSESSED_FIELD_NUMBER: _ClassVar[int]
+    LIKELY_FIELD_NUMBER: _ClassVar[int]
+    HEAT_FIELD_NUMBER: _ClassVar[int]
+    DRAFTS_FIELD_NUMBER: _ClassVar[int]
     labels: ArrayHeader
     lesions: _containers.RepeatedCompositeFieldContainer[Lesion]
     quality: float
     doubt: str
     parts: ArrayHeader
     notes: _containers.RepeatedScalarFieldContainer[str]
-    def __init__(self, labels: _Optional[_Union[ArrayHeader, _Mapping]] = ..., lesions: _Optional[_Iterable[_Union[Lesion, _Mapping]]] = ..., quality: _Optional[float] = ..., doubt: _Optional[str] = ..., parts: _Optional[_Union[ArrayHeader, _Mapping]] = ..., notes: _Optional[_Iterable[str]] = ...) -> None: ...
+    scores: _containers.ScalarMap[str, float]
+    assessed: _containers.RepeatedScalarFieldContainer[str]
+    likely: str
+    heat: ArrayHeader
+    drafts: _containers.RepeatedCompositeFieldContainer[Draft]
+    def __init__(self, labels: _Optional[_Union[ArrayHeader, _Mapping]] = ..., lesions: _Optional[_Iterable[_Union[Lesion, _Mapping]]] = ..., quality: _Optional[float] = ..., doubt: _Optional[str] = ..., parts: _Optional[_Union[ArrayHeader, _Mapping]] = ..., notes: _Optional[_Iterable[str]] = ..., scores: _Optional[_Mapping[str, float]] = ..., assessed: _Optional[_Iterable[str]] = ..., likely: _Optional[str] = ..., heat: _Optional[_Union[ArrayHeader, _Mapping]] = ..., drafts: _Optional[_Iterable[_Union[Draft, _Mapping]]] = ...) -> None: ...
+
+class Draft(_message.Message):
+    __slots__ = ("section", "sentences")
+    SECTION_FIELD_NUMBER: _ClassVar[int]
+    SENTENCES_FIELD_NUMBER: _ClassVar[int]
+    section: str
+    sentences: _containers.RepeatedScalarFieldContainer[str]
+    def __init__(self, section: _Optional[str] = ..., sentences: _Optional[_Iterable[str]] = ...) -> None: ...
 
 class Lesion(_message.Message):
-    __slots__ = ("score", "left_share")
+    __slots__ = ("score", "left_share", "kind", "measures")
+    class MeasuresEntry(_message.Message):
+        __slots__ = ("key", "value")
+        KEY_FIELD_NUMBER: _ClassVar[int]
+        VALUE_FIELD_NUMBER: _ClassVar[int]
+        key: str
+        value: float
+        def __init__(self, key: _Optional[str] = ..., value: _Optional[float] = ...) -> None: ...
     SCORE_FIELD_NUMBER: _ClassVar[int]
     LEFT_SHARE_FIELD_NUMBER: _ClassVar[int]
+    KIND_FIELD_NUMBER: _ClassVar[int]
+    MEASURES_FIELD_NUMBER: _ClassVar[int]
     score: float
     left_share: float
-    def __init__(self, score: _Optional[float] = ..., left_share: _Optional[float] = ...) -> None: ...
+    kind: str
+    measures: _containers.ScalarMap[str, float]
+    def __init__(self, score: _Optional[float] = ..., left_share: _Optional[float] = ..., kind: _Optional[str] = ..., measures: _Optional[_Mapping[str, float]] = ...) -> None: ...

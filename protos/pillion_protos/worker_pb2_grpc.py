@@ -46,7 +46,8 @@ class WorkerServiceServicer:
 
     def Analyze(self, request_iterator, context):
         """Each direction is one header, then the bytes of its arrays in chunks, in field order.
-        Callers set a deadline. A malformed request ends with INVALID_ARGUMENT.
+        Callers set a deadline. A malformed request ends with INVALID_ARGUMENT,
+        and one that needs an encoder which the worker lacks with FAILED_PRECONDITION.
         """
         context.set_code(grpc.StatusCode.UNIMPLEMENTED)
         context.set_details('Method not implemented!')

@@ -12,19 +12,21 @@ from pathlib import Path
 from rich.console import Console
 from rich.progress import Progress
 
-from pillion.analyzer import pipeline
+from pillion.analyzer.objects import KINDS
+from pillion.analyzer.pipeline import Output, Pipeline
 from pillion.analyzer.routing import route
 from pillion.analyzer.worker_client import WorkerClient
 from pillion.config import Settings
 from pillion.dicom.documents import summary_pdf
-from pillion.dicom.instances import Instance, InvalidInstanceError, read_instance
+from pillion.dicom.instances import Instance, InvalidInstanceError, encode, read_instance
 from pillion.logs import describe, study_id
-from pillion.reports.result import Outcome, Result
-from pillion.reports.text import SUMMARIZED, as_json, description
+from pillion.reports.result import ANALYZED, Outcome, Result
+from pillion.reports.text import caption
+from pillion.reports.wording import site_wording
 
 WORKER_START_SECONDS = 120
 RESULT_FILE = "result.json"
-_OURS = re.compile(rf"result\.json|({'|'.join(pipeline.KINDS)})(-\d+)?\.dcm|summary(-\d+)?\.pdf")
+_OURS = re.compile(rf"result\.json|({'|'.join(KINDS)})(-\d+)?\.dcm|summary(-\d+)?\.pdf")
 
 console = Console(markup=False, highlight=False, emoji=False, soft_wrap=True)
 
@@ -34,11 +36,11 @@ def analyze_paths(paths: Sequence[Path], out: Path, settings: Settings, address:
     client = WorkerClient(
         address, deadline=settings.analysis_seconds, patience=WORKER_START_SECONDS
     )
-    outcomes = []
+    pipeline, outcomes = Pipeline(client, site_wording(settings)), []
     with closing(client), Progress(console=console, disable=not console.is_terminal) as progress:
         studies = find_studies(paths, out, partial(progress.track, description="Reading"))
         for uid, instances in progress.track(sorted(studies.items()), description="Analyzing"):
-            outputs = _analyze(uid, instances, client, settings)
+            outputs = _analyze(uid, instances, pipeline, settings)
             _write(out / uid, outputs)
             for output in outputs:
                 console.print(f"{out / uid}: {_headline(output.result)}")
@@ -96,12 +98,12 @@ def find_studies(
 
 
 def _analyze(
-    uid: str, instances: Sequence[Instance], worker: WorkerClient, settings: Settings
-) -> list[pipeline.Output]:
+    uid: str, instances: Sequence[Instance], pipeline: Pipeline, settings: Settings
+) -> list[Output]:
     """Analyzed results first. A fault in one study or analysis does not stop the others."""
 
-    def failed(analysis: str | None, error: Exception) -> pipeline.Output:
-        return pipeline.Output(Result(analysis, Outcome.FAILED, reason=describe(error)))
+    def failed(analysis: str | None, error: Exception) -> Output:
+        return Output(Result(analysis, Outcome.FAILED, reason=describe(error)))
 
     try:
         routes = route(instances, settings)
@@ -110,13 +112,13 @@ def _analyze(
     outputs = []
     for chosen in routes:
         try:
-            outputs.append(pipeline.analyze(chosen, worker, study_id(uid)))
+            outputs.append(pipeline.analyze(chosen, study_id(uid)))
         except Exception as error:
             outputs.append(failed(chosen.analysis, error))
-    return sorted(outputs, key=lambda output: output.result.outcome not in SUMMARIZED)
+    return sorted(outputs, key=lambda output: output.result.outcome not in ANALYZED)
 
 
-def _write(folder: Path, outputs: Sequence[pipeline.Output]) -> None:
+def _write(folder: Path, outputs: Sequence[Output]) -> None:
     folder.mkdir(exist_ok=True)
     for file in list(folder.iterdir()):  # an earlier outline must not stand beside a new decline
         if _OURS.fullmatch(file.name):
@@ -125,13 +127,13 @@ def _write(folder: Path, outputs: Sequence[pipeline.Output]) -> None:
     for kind, dataset in (pair for output in outputs for pair in output.objects):
         counts[kind] += 1
         name = kind if counts[kind] == 1 else f"{kind}-{counts[kind]}"
-        (folder / f"{name}.dcm").write_bytes(pipeline.encode(dataset))
+        (folder / f"{name}.dcm").write_bytes(encode(dataset))
         if kind == "summary":
             (folder / f"{name}.pdf").write_bytes(summary_pdf(dataset))
-    document = {"study_uid": folder.name, "results": [as_json(one.result) for one in outputs]}
+    document = {"study_uid": folder.name, "results": [one.document for one in outputs]}
     (folder / RESULT_FILE).write_text(json.dumps(document, indent=2) + "\n")
 
 
 def _headline(result: Result) -> str:
-    details = result.reason or "; ".join(description(result, one) for one in result.findings)
+    details = result.reason or "; ".join(caption(result, one) for one in result.findings)
     return f"{result.outcome}: {details}" if details else result.outcome

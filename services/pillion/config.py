@@ -73,11 +73,14 @@ def _comma_separated(value: object) -> object:
 
 
 Port = Annotated[int, Field(ge=1, le=65535)]
+Folder = Annotated[Path, AfterValidator(Path.expanduser)]
 Seconds = Annotated[float, Field(ge=0, le=86_400)]
 
 
 class Settings(BaseSettings):
-    model_config = SettingsConfigDict(env_prefix="PILLION_", env_ignore_empty=True, extra="forbid")
+    model_config = SettingsConfigDict(
+        env_prefix="PILLION_", env_ignore_empty=True, coerce_numbers_to_str=True, extra="forbid"
+    )
 
     host: IPvAnyAddress = ip_address("127.0.0.1")
     port: Port = 11112
@@ -92,7 +95,7 @@ class Settings(BaseSettings):
     )
     http_host: IPvAnyAddress = ip_address("127.0.0.1")
     http_port: Port = 8112
-    data_dir: Annotated[Path, AfterValidator(Path.expanduser)] = Path("pillion-data")
+    data_dir: Folder = Path("pillion-data")
     broker: Annotated[SecretStr, AfterValidator(_broker_url)] | None = None
     worker_address: str | None = None
     quiet_seconds: Seconds = 10
@@ -101,6 +104,12 @@ class Settings(BaseSettings):
     brain_model: Literal["brain-flair", "brain-fuzzy"] = "brain-flair"
     mammography_min_score: Annotated[float, Field(ge=0.02, le=1)] | None = None
     tomosynthesis: bool = False
+    skin_model: Literal["skin", "threshold"] = "skin"
+    encoder_dir: Folder | None = None
+    summary_language: Annotated[str, Field(pattern=r"^[A-Za-z][\w-]*$")] = "en"
+    summary_dir: Folder | None = None
+    site_name: Annotated[str, Field(max_length=120)] = ""
+    site_contact: Annotated[str, Field(max_length=240)] = ""
     log_level: Annotated[
         Literal["debug", "info", "warning", "error"], BeforeValidator(lambda v: str(v).lower())
     ] = "info"

@@ -9,12 +9,14 @@ from functools import partial
 import structlog
 
 from pillion import metrics
+from pillion.analyzer.pipeline import Pipeline
 from pillion.analyzer.role import MAX_ATTEMPTS, Analyzer
 from pillion.analyzer.routing import ROUTERS
 from pillion.analyzer.worker_client import WorkerClient
 from pillion.config import ConfigError, Settings
 from pillion.endpoints import start_endpoints
 from pillion.listener.role import Listener
+from pillion.reports.wording import site_wording
 from pillion.roles import Role
 from pillion.sender.role import Sender
 from pillion.state.jobs import Runner, announce
@@ -91,7 +93,7 @@ def _worker(settings: Settings, roles: Set[Role], resources: ExitStack) -> Worke
     address = settings.worker_address or SHARED_WORKER_ADDRESS
     if Role.WORKER in roles:
         private = Role.ANALYZER in roles and not settings.worker_address
-        address = resources.enter_context(run_worker(None if private else address))
+        address = resources.enter_context(run_worker(None if private else address, settings))
     client = WorkerClient(
         address, deadline=settings.analysis_seconds, patience=WORKER_PATIENCE_SECONDS
     )
@@ -115,9 +117,9 @@ def _loops(
             loops[Role.LISTENER] = Listener(settings, ledger, store).run
         log.info("listening", address=f"{settings.ae_title}@{settings.host}:{settings.port}")
     if Role.ANALYZER in roles:
-        for analysis in ("none", *(router.analysis for router in ROUTERS.values())):
+        for analysis in ("none", *ROUTERS):
             metrics.OUTCOMES.labels(analysis, "failed")  # from zero, so an alert sees the first
-        analyzer = Analyzer(ledger, store, worker, settings)
+        analyzer = Analyzer(ledger, store, Pipeline(worker, site_wording(settings)), settings)
         runner = Runner(Role.ANALYZER, Task.ANALYZE, analyzer, ledger, queue, MAX_ATTEMPTS)
         loops[Role.ANALYZER] = runner.run
     if Role.SENDER in roles and settings.pacs:

@@ -12,7 +12,7 @@ from importlib.util import find_spec
 import structlog
 
 from pillion import metrics
-from pillion.config import ConfigError
+from pillion.config import ConfigError, Settings
 
 RESTART_SECONDS = 1.0
 # Left alone, glibc returns every large tensor to the kernel, and faults it in again.
@@ -21,7 +21,9 @@ KEEP_MEMORY = {"MALLOC_MMAP_THRESHOLD_": str(2**30), "MALLOC_TRIM_THRESHOLD_": s
 log = structlog.get_logger(role="worker")
 
 
-def inference_command(module: str, *arguments: str) -> tuple[list[str], dict[str, str]]:
+def inference_command(
+    settings: Settings, module: str, *arguments: str
+) -> tuple[list[str], dict[str, str]]:
     """The command line and environment that run a module of the `inference` extra."""
     if not find_spec("torch"):
         raise ConfigError(
@@ -29,15 +31,16 @@ def inference_command(module: str, *arguments: str) -> tuple[list[str], dict[str
             "or set worker_address to a running worker"
         )
     command = [sys.executable, "-P", "-m", f"pillion_inference.{module}", *arguments]
-    return command, KEEP_MEMORY | dict(os.environ)
+    encoders = {"PILLION_ENCODER_DIR": str(settings.encoder_dir or "")}
+    return command, KEEP_MEMORY | dict(os.environ) | encoders
 
 
 @contextmanager
-def run_worker(address: str | None, *, quiet: bool = False) -> Iterator[str]:
+def run_worker(address: str | None, settings: Settings, *, quiet: bool = False) -> Iterator[str]:
     """Yield the worker's address: without one given, a socket that only this user can reach."""
     with tempfile.TemporaryDirectory(prefix="pillion-") as private:
         address = address or f"unix:{private}/worker"
-        command, environment = inference_command("worker", address)
+        command, environment = inference_command(settings, "worker", address)
         stop = threading.Event()
 
         def supervise() -> None:

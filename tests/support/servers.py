@@ -5,8 +5,8 @@ from io import BytesIO
 import pika
 import pydicom
 
-from pillion.analyzer.pipeline import encode
 from pillion.demo.pacs import free_port
+from pillion.dicom.instances import encode
 from tests.support.processes import Process, answers, http, wait_until
 
 

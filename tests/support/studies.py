@@ -9,12 +9,13 @@ import pytest
 from pydicom import Dataset
 from pydicom.uid import EnhancedMRImageStorage, generate_uid
 
-from pillion.analyzer.pipeline import encode
+from pillion.analyzer.pipeline import Pipeline
 from pillion.analyzer.routing import route
 from pillion.config import Settings
 from pillion.demo.series import flair_series
 from pillion.demo.synthetic_head import synthetic_head
-from pillion.dicom.instances import read_instance
+from pillion.dicom.instances import encode, read_instance
+from pillion.reports.wording import site_wording
 from pillion_inference.cases import read_cases
 
 DATA = Path(__file__).parents[3] / "shared/data"
@@ -52,6 +53,10 @@ def mr_series(voxels, affine, name, sequence, **attributes):
 
 def routes(datasets, **settings):
     return route(instances(datasets), Settings(**settings))
+
+
+def pipeline_on(worker, **settings):
+    return Pipeline(worker, site_wording(Settings(**settings)))
 
 
 def routed(datasets, **settings):

@@ -24,6 +24,12 @@ class Scan:
     grid: Grid
     calibrated: bool = True
     companions: Mapping[str, "Scan"] = field(default_factory=dict)
+    colors: Tensor | None = None  # a color picture's red, green and blue; `image` is their mean
+
+    @property
+    def picture(self) -> Tensor:
+        """Channel, row, column."""
+        return self.image if self.colors is None else self.colors
 
     @property
     def pixel_spacing(self) -> NDArray[np.float64] | None:
@@ -34,6 +40,8 @@ class Scan:
 class Lesion:
     score: float
     left_share: float | None = None  # of its volume, on the patient's left of a brain's midline
+    kind: str | None = None  # a classifier's finding, which has no outline
+    measures: Mapping[str, float] = field(default_factory=dict)
 
 
 @dataclass(frozen=True)
@@ -44,3 +52,8 @@ class Segmentation:
     doubt: str | None  # why it should not be trusted
     parts: NDArray[np.uint8] | None = None
     notes: tuple[str, ...] = ()
+    scores: Mapping[str, float] = field(default_factory=dict)  # of every class
+    assessed: tuple[str, ...] = ()  # the classes that could have been reported
+    likely: str | None = None  # one of several exclusive classes, unless the model abstains
+    heat: NDArray[np.uint8] | None = None  # lesion, row, column
+    drafts: Mapping[str, list[list[str]]] = field(default_factory=dict)  # sentences, by section

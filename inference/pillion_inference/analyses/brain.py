@@ -22,7 +22,7 @@ from pillion_inference.analyses.parts import Regions, divide, find_regions
 from pillion_inference.automata.ensemble import agreement, ensemble
 from pillion_inference.automata.fuzzy import FuzzySegmenter
 from pillion_inference.automata.multilevel import bounding_box
-from pillion_inference.models import Model
+from pillion_inference.models.outliners import Model
 from pillion_inference.models.recipe import Decision
 from pillion_inference.resampling import Grid, resample, transform
 
@@ -47,7 +47,7 @@ def analyze(model: Model, scan: Scan, parts: Model | None = None) -> Segmentatio
         model.flair_check.strangeness(middle_slices(head))
     ):
         return replace(found, doubt=STRANGE)
-    if not (parts and scan.companions and found.lesions) or found.doubt:
+    if not (parts and found.lesions) or found.doubt:
         return found
     try:
         regions = find_regions(parts, scan, head, mean)

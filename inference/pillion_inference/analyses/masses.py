@@ -6,7 +6,7 @@ from pillion_inference.analyses import DISAGREED, NEAR_MISS, Lesion, Scan, Segme
 from pillion_inference.analyses.outlines import outline
 from pillion_inference.analyses.views import VIEWERS
 from pillion_inference.detector import candidates
-from pillion_inference.models import Model
+from pillion_inference.models.outliners import Model
 
 STRANGE = "the image does not resemble those that the model learned from"
 LEAST_NEW = 0.5  # of an outline; with less, it is a likelier mass found again

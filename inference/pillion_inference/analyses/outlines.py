@@ -13,7 +13,7 @@ from pillion_inference.automata.ensemble import agreement, ensemble
 from pillion_inference.automata.multilevel import Box
 from pillion_inference.detector import STRIDE
 from pillion_inference.masks import largest_part
-from pillion_inference.models import Model
+from pillion_inference.models.outliners import Model
 from pillion_inference.resampling import Grid, resample, scaling
 
 WINDOW = 64  # pixels, whatever the mass's size

@@ -20,7 +20,7 @@ from pillion_inference.analyses import (
 from pillion_inference.analyses.head import RIM_MM, Head
 from pillion_inference.automata.ensemble import agreement, ensemble
 from pillion_inference.automata.multilevel import bounding_box, dilate
-from pillion_inference.models import Model
+from pillion_inference.models.outliners import Model
 from pillion_inference.registration import align
 from pillion_inference.resampling import Grid, resample
 

@@ -7,7 +7,7 @@ from numpy.typing import NDArray
 from scipy.sparse import csgraph
 
 from pillion_inference.analyses import Lesion, Scan, Segmentation, UnusableImageError, masses
-from pillion_inference.models import Model
+from pillion_inference.models.outliners import Model
 
 STEP_MM = 4.0  # a slab stands for this much, and is three times as thick
 SAME_MASS = 0.4  # of the smaller outline

@@ -1,11 +1,11 @@
 """Labelled cases, from a folder with a `cases.csv` or a Decathlon `dataset.json`."""
 
-import csv
 from collections.abc import Iterator
 from pathlib import Path
 
 from pillion_inference.cases import decathlon, mosaics, pictures
 from pillion_inference.cases.case import Case
+from pillion_inference.cases.tables import read_rows
 
 
 def read_cases(folder: Path, split: str) -> Iterator[Case]:
@@ -13,13 +13,8 @@ def read_cases(folder: Path, split: str) -> Iterator[Case]:
     if (folder / decathlon.INDEX).exists():
         yield from decathlon.read_cases(folder, split)
         return
-    with (folder / "cases.csv").open(encoding="utf-8-sig", newline="") as file:
-        table = csv.DictReader(file, restval="")
-        columns = table.fieldnames or []
-        kind = pictures if "image" in columns else mosaics
-        if missing := [name for name in kind.COLUMNS if name not in columns]:
-            raise ValueError(f"{file.name} needs the comma-separated columns {', '.join(missing)}")
-        for row in table:
-            # Findings other than masses are neither what is looked for nor clearly normal.
-            if row["split"].strip().lower() == split and row.get("has_mass") != "0":
-                yield kind.read_case(folder, row)
+    kind = pictures if "image" in next(read_rows(folder, None), {"image": ""}) else mosaics
+    for row in read_rows(folder, split, kind.COLUMNS):
+        # Findings other than masses are neither what is looked for nor clearly normal.
+        if row.get("has_mass") != "0":
+            yield kind.read_case(folder, row)

@@ -5,6 +5,7 @@ from dataclasses import dataclass, replace
 import numpy as np
 import torch
 from numpy.typing import NDArray
+from torch import Tensor
 
 from pillion_inference.analyses import Scan
 from pillion_inference.analyses.sequences import SEQUENCES
@@ -22,6 +23,7 @@ class Case:
     labels: NDArray[np.uint8]  # 0 outside every lesion; a brain tumor's parts may be told apart
     outlined: bool = True  # or else the labels are ellipses that stand in for boxes
     calibrated: bool = True  # whether the grid's spacing is known
+    colors: Tensor | None = None  # of a picture
 
     @property
     def mask(self) -> NDArray[np.bool_]:
@@ -35,7 +37,8 @@ class Case:
             for name, image in self.images.items()
         }
         main = scans.pop(PICTURE if PICTURE in scans else "flair")
-        return replace(main, companions=scans) if len(scans) == len(SEQUENCES) - 1 else main
+        companions = scans if len(scans) == len(SEQUENCES) - 1 else {}
+        return replace(main, companions=companions, colors=self.colors)
 
     def require(self, *, planar: bool) -> None:
         if (PICTURE if planar else "flair") not in self.images:

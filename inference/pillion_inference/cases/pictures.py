@@ -3,8 +3,9 @@
 from pathlib import Path
 
 import numpy as np
-from numpy.typing import NDArray
+import torch
 from PIL import Image
+from torch import Tensor
 
 from pillion_inference.cases.case import PICTURE, Case
 from pillion_inference.resampling import Grid
@@ -13,9 +14,9 @@ COLUMNS = ("case_id", "split", "image", "mask")
 
 
 def read_case(folder: Path, row: dict[str, str]) -> Case:
-    image = _read(folder / row["image"])
+    image = read_picture(folder / row["image"], color=False).numpy()
     if row["mask"]:
-        mask = _read(folder / row["mask"]) > 0
+        mask = read_picture(folder / row["mask"], color=False).numpy() > 0
         if mask.shape != image.shape:
             raise ValueError(f"{row['case_id']}: the mask and the image differ in size")
     else:
@@ -35,9 +36,11 @@ def read_case(folder: Path, row: dict[str, str]) -> Case:
         mask.astype(np.uint8),
         outlined=not mask.any() or bool(row["mask"] and row.get("label_kind") != "circle"),
         calibrated=bool(row.get("pixel_spacing_mm")),
+        colors=read_picture(folder / row["image"], color=True),
     )
 
 
-def _read(path: Path) -> NDArray[np.float32]:
-    with Image.open(path) as picture:
-        return np.array(picture.convert("F"))[None]
+def read_picture(path: Path, *, color: bool) -> Tensor:
+    with Image.open(path) as file:
+        values = np.atleast_3d(np.array(file.convert("RGB" if color else "F"), np.float32))
+    return torch.from_numpy(values).permute(2, 0, 1)

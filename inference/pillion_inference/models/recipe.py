@@ -12,6 +12,14 @@ from pillion_inference.automata.multilevel import Architecture
 class Section(BaseModel):
     model_config = ConfigDict(extra="forbid")
 
+    @classmethod
+    def read(cls, path: Path) -> Self:
+        return cls.model_validate(yaml.safe_load(path.read_bytes()))
+
+    def write(self, path: Path) -> None:
+        contents = self.model_dump(mode="json", exclude_defaults=True)
+        path.write_text(yaml.safe_dump(contents, sort_keys=False))
+
 
 class Schedule(Section):
     data: dict[str, PositiveFloat]  # folder -> its share of the samples
@@ -49,7 +57,9 @@ class Decision(Section):
     max_unmarked_score: float | None = None  # of the best candidate, when no mass is kept
 
 
-Kind = Literal["brain-flair", "brain-fuzzy", "brain-parts", "mammography", "breast-ultrasound"]
+Kind = Literal[
+    "brain-flair", "brain-fuzzy", "brain-parts", "mammography", "breast-ultrasound", "skin"
+]
 
 
 class Recipe(Section):
@@ -72,7 +82,3 @@ class Recipe(Section):
     @property
     def upright(self) -> bool:
         return bool(self.detector and self.detector.upright)
-
-    @classmethod
-    def read(cls, path: Path) -> Self:
-        return cls.model_validate(yaml.safe_load(path.read_bytes()))

@@ -2,15 +2,20 @@
 
 import sys
 import time
+from collections.abc import Iterator
 from pathlib import Path
 
 import yaml
 from monai.data.meta_obj import set_track_meta
 from rich.progress import Progress
 
-from pillion_inference.models import RECIPE, best_device, model_folder
+from pillion_inference.models.captioners import CaptionerRecipe
+from pillion_inference.models.classifiers import ClassifierRecipe
+from pillion_inference.models.folders import RECIPE, best_device, kind_of, model_folder
 from pillion_inference.models.recipe import Recipe
-from pillion_inference.training.stages import Run
+from pillion_inference.pretrained import MissingEncoderError
+from pillion_inference.training import captioning, classifier_run, outliner_run
+from pillion_inference.training.run import Run
 from pillion_inference.training.trainer import Trainer
 
 
@@ -18,13 +23,21 @@ def main(recipe_name: str, data: str, out: str, start: str | None = None) -> Non
     set_track_meta(False)
     try:
         place = model_folder(recipe_name)
-        recipe = Recipe.read(place / RECIPE if place.is_dir() else place)
-        begin = model_folder(start) if start else None
-        for stage, trainer in Run(recipe, Path(data), Path(out), best_device(), begin).stages():
-            _follow(f"{recipe.name} {stage}", trainer)
-    except (OSError, ValueError, yaml.YAMLError) as error:
+        run = Run(Path(data), Path(out), best_device(), model_folder(start) if start else None)
+        for stage, trainer in stages(place / RECIPE if place.is_dir() else place, run):
+            _follow(stage, trainer)
+    except (OSError, ValueError, yaml.YAMLError, MissingEncoderError) as error:
         sys.exit(f"Cannot train: {error}")
     print(f"The model is in {out}.")
+
+
+def stages(recipe: Path, run: Run) -> Iterator[tuple[str, Trainer]]:
+    match kind_of(recipe):
+        case "classifier":
+            return classifier_run.stages(ClassifierRecipe.read(recipe), run)
+        case "captioner":
+            return captioning.stages(CaptionerRecipe.read(recipe), run)
+    return outliner_run.stages(Recipe.read(recipe), run)
 
 
 def _follow(name: str, trainer: Trainer) -> None:

@@ -2,25 +2,28 @@
 
 from collections.abc import Callable, Iterator
 from pathlib import Path
-from typing import Generic, TypeVar
+from typing import Any, Generic, TypeVar
 
 import numpy as np
 
 from pillion_inference.analyses import UnusableImageError
 from pillion_inference.cases import read_cases
-from pillion_inference.cases.case import Case
 
 T = TypeVar("T")
 
 
 class Pools(Generic[T]):
-    """`prepare` turns a case into any number of items."""
+    """`prepare` turns a case from `read` into any number of items."""
 
     def __init__(
-        self, data: Path, shares: dict[str, float], prepare: Callable[[Case], list[T]]
+        self,
+        data: Path,
+        shares: dict[str, float],
+        prepare: Callable[[Any], list[T]],
+        read: Callable[[Path, str], Iterator[Any]] = read_cases,
     ) -> None:
         def items(name: str, split: str) -> Iterator[T]:
-            for case in read_cases(data / name, split):
+            for case in read(data / name, split):
                 try:
                     yield from prepare(case)
                 except UnusableImageError as error:

@@ -149,10 +149,8 @@ def _optimizers(network: nn.Module) -> list[torch.optim.Optimizer]:
 
 
 def _compact(weights: dict[str, Tensor]) -> dict[str, Tensor]:
-    """Large kernels are stored in half precision, which halves a detector's file."""
+    """Large tensors are stored in half precision, which halves a detector's or adapter's file."""
     return {
-        name: (
-            tensor.half() if tensor.ndim == 4 and tensor.numel() > 10_000 else tensor
-        ).contiguous()
+        name: (tensor.half() if tensor.numel() > 20_000 else tensor).contiguous()
         for name, tensor in weights.items()
     }

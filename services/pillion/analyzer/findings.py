@@ -8,12 +8,12 @@ from pillion.analyzer.routing.routes import unusable
 from pillion.analyzer.worker_client import Declined, Segmentation
 from pillion.reports.knowledge import knowledge_of
 from pillion.reports.measurements import measure, side_of, volume_ml
-from pillion.reports.result import Finding, Outcome, Result
+from pillion.reports.result import Extent, Finding, Outcome, Result
 
 
 @dataclass(frozen=True)
 class Examined:
-    """A source whose outline passed the quality check."""
+    """A source whose answer passed the quality check."""
 
     loaded: Loaded
     found: Segmentation
@@ -24,9 +24,9 @@ def interpret(
     result: Result, answers: Sequence[tuple[Loaded, Segmentation | Declined]]
 ) -> tuple[Result, list[Examined]]:
     """`result` is the decline that stands if no answer is usable."""
-    examined: list[Examined] = []
-    findings: list[Finding] = []
+    trusted: list[tuple[Loaded, Segmentation]] = []
     doubts, qualities, notes = [], [], list(result.notes)
+    scores: dict[str, float] = {}
     for loaded, answer in answers:
         title = loaded.source.title
         result = replace(result, model=answer.model)
@@ -34,53 +34,75 @@ def interpret(
             notes.append(unusable(title, answer.reason))
             continue
         qualities += [] if answer.quality is None else [answer.quality]
+        scores |= {name: max(one, scores.get(name, 0)) for name, one in answer.scores.items()}
         if answer.doubt:
             doubts.append(answer.doubt if len(answers) == 1 else f"in {title}, {answer.doubt}")
-            continue
-        own = _measure(result, loaded, answer, len(findings))
+        else:
+            trusted.append((loaded, answer))
+            notes += answer.notes
+    examined: list[Examined] = []
+    findings: list[Finding] = []
+    for loaded, answer in trusted:
+        own = _classified(result, answer, scores, findings) or _outlined(result, loaded, answer)
+        own = [replace(one, number=n) for n, one in enumerate(own, start=len(findings) + 1)]
         examined.append(Examined(loaded, answer, own))
         findings += own
-        notes += answer.notes
-    result = replace(result, quality=min(qualities, default=None), notes=())
+    rounded = {name: round(scores[name], 4) for name in sorted(scores)}
+    result = replace(result, quality=min(qualities, default=None), notes=(), scores=rounded)
     # With one picture in doubt, "nothing found" in the others would say too much.
     if doubts and not findings:
         return replace(result, outcome=Outcome.UNRELIABLE, reason="; ".join(doubts)), []
     if not examined:
         return replace(result, reason=result.reason or "; ".join(notes)), []
+    first, drafts = examined[0].found, [one.found.drafts for one in examined]
     return replace(
         result,
         outcome=Outcome.FINDINGS if findings else Outcome.NOTHING_FOUND,
         findings=tuple(findings),
         examined=tuple(dict.fromkeys(title for one in examined for title in _titles(one))),
         notes=(*notes, *(f"{doubt}, so its result is withheld" for doubt in doubts)),
+        assessed=tuple(first.assessed),
+        likely=first.likely,
+        drafts={name: [text for own in drafts for text in own[name]] for name in first.drafts},
     ), examined
 
 
 def _titles(one: Examined) -> list[str]:
-    source = one.loaded.source
-    companions = source.companions.values() if one.found.parts is not None else ()
-    return [source.title, *(other.title for other in companions)]
+    source, found = one.loaded.source, one.found
+    used = [name for name in source.companions if found.parts is not None]
+    used += ["t1c"] if source.companions and found.assessed else []
+    return [source.title, *(source.companions[name].title for name in used)]
 
 
-def _measure(result: Result, loaded: Loaded, found: Segmentation, earlier: int) -> list[Finding]:
+def _classified(
+    result: Result, found: Segmentation, best: dict[str, float], earlier: list[Finding]
+) -> list[Finding]:
+    """A finding that several pictures show is listed once, with the one where it scores best."""
+    classes, listed = knowledge_of(result).classes, {one.kind for one in earlier}
+    return [
+        Finding(0, classes[one.kind].label, round(one.score, 3), kind=one.kind)
+        for one in found.lesions
+        if one.kind and one.kind not in listed and one.score >= best[one.kind]
+    ]
+
+
+def _outlined(result: Result, loaded: Loaded, found: Segmentation) -> list[Finding]:
     source, affine, knowledge = loaded.source, loaded.image.affine, knowledge_of(result)
     findings = []
-    for label, lesion in enumerate(found.lesions, start=1):
+    for label, lesion in enumerate((one for one in found.lesions if not one.kind), start=1):
         mask = found.labels == label
-        slice_index, long_axis, short_axis = measure(mask, affine, source.spacing is not None)
         parts = () if found.parts is None else enumerate(knowledge.parts, start=1)
+        extent = Extent(
+            *measure(mask, affine, source.spacing is not None),
+            volume_ml(mask, affine) if source.stack else None,
+            {name: volume_ml(mask & (found.parts == n), affine) for n, name in parts},
+        )
+        side = side_of(lesion.left_share) if lesion.HasField("left_share") else source.side
+        measures = {
+            n: round(lesion.measures[n], 2) for n in knowledge.measures if n in lesion.measures
+        }
+        score = round(lesion.score, 3)
         findings.append(
-            Finding(
-                number=earlier + label,
-                label=knowledge.label,
-                score=round(lesion.score, 3),
-                side=side_of(lesion.left_share) if lesion.HasField("left_share") else source.side,
-                view=source.view,
-                volume_ml=volume_ml(mask, affine) if source.stack else None,
-                parts_ml={name: volume_ml(mask & (found.parts == n), affine) for n, name in parts},
-                slice=slice_index,
-                long_axis=long_axis,
-                short_axis=short_axis,
-            )
+            Finding(0, knowledge.label, score, side, source.view, extent, None, measures)
         )
     return findings

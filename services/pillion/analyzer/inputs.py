@@ -6,6 +6,7 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
+from pillion.analyzer.routing.brain import all_or_t1c
 from pillion.analyzer.routing.routes import Route, unusable
 from pillion.analyzer.worker_client import Image
 from pillion.dicom.echo_field import echo_field
@@ -53,8 +54,7 @@ def load(route: Route) -> Inputs:
         twin = same.index(True) if any(same) else None
         if twin is None:
             others = {name: one for name, c in source.companions.items() if (one := decode(c))}
-            complete = len(others) == len(source.companions)
-            loaded.append(Loaded(source, image, others if complete else {}))
+            loaded.append(Loaded(source, image, all_or_t1c(others)))
         elif (first := loaded[twin].source).side != source.side:
             notes.append(
                 f"{source.title} repeats {first.title} with another side, so none is given"

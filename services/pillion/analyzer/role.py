@@ -7,16 +7,15 @@ from functools import partial
 import structlog
 
 from pillion import metrics
-from pillion.analyzer import pipeline
+from pillion.analyzer.pipeline import Output, Pipeline, UnchangedError
 from pillion.analyzer.routing import route
 from pillion.analyzer.routing.routes import Route
-from pillion.analyzer.worker_client import WorkerClient, WorkerUnavailableError
+from pillion.analyzer.worker_client import WorkerUnavailableError, WorkerUnpreparedError
 from pillion.config import Settings
-from pillion.dicom.instances import read_instance
+from pillion.dicom.instances import encode, read_instance
 from pillion.dicom.provenance import Predecessor
 from pillion.logs import describe
 from pillion.reports.result import Outcome, Result
-from pillion.reports.text import as_json
 from pillion.state.jobs import NotYetError
 from pillion.state.ledger import Job, Ledger, StoredObject, StoredResult
 from pillion.state.store import Store
@@ -30,7 +29,7 @@ log = structlog.get_logger()
 class Analyzer:
     ledger: Ledger
     store: Store
-    worker: WorkerClient
+    pipeline: Pipeline
     settings: Settings
 
     def __call__(self, job: Job) -> None:
@@ -57,28 +56,29 @@ class Analyzer:
 
     def _analyze(
         self, job: Job, chosen: Route, earlier: list[StoredResult], last: bool
-    ) -> pipeline.Output | None:
-        own = [result for result in earlier if result.analysis == chosen.analysis]
+    ) -> Output | None:
+        names = (chosen.analysis, None) if chosen.tentative else (chosen.analysis,)
+        own = [result for result in earlier if result.analysis in names]
         standing = next((result.inputs for result in reversed(own) if result.inputs), None)
         try:
             replaces = self._latest_report(own)
-            return pipeline.analyze(chosen, self.worker, job.study, standing, replaces)
-        except pipeline.UnchangedError:
+            return self.pipeline.analyze(chosen, job.study, standing, replaces)
+        except UnchangedError:
             log.info("inputs unchanged; the result stands")
             return None
         except WorkerUnavailableError as error:
             raise NotYetError(str(error), 0) from None
         except Exception as error:
-            if not last:
+            if not last and not isinstance(error, WorkerUnpreparedError):
                 raise
-            return pipeline.Output(Result(chosen.analysis, Outcome.FAILED, reason=describe(error)))
+            return Output(Result(chosen.analysis, Outcome.FAILED, reason=describe(error)))
 
-    def _store(self, job: Job, output: pipeline.Output) -> StoredResult:
+    def _store(self, job: Job, output: Output) -> StoredResult:
         objects = [
-            StoredObject(one.SOPInstanceUID, kind, self.store.put(job.study, pipeline.encode(one)))
+            StoredObject(one.SOPInstanceUID, kind, self.store.put(job.study, encode(one)))
             for kind, one in output.objects
         ]
-        return StoredResult(output.result.analysis, output.inputs, as_json(output.result), objects)
+        return StoredResult(output.result.analysis, output.inputs, output.document, objects)
 
     def _latest_report(self, earlier: list[StoredResult]) -> Predecessor | None:
         reports = [one for result in earlier for one in result.objects if one.kind == "report"]

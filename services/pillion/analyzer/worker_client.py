@@ -11,7 +11,7 @@ from numpy.typing import NDArray
 
 from pillion.logs import SafeError
 from pillion_protos import arrays
-from pillion_protos.worker_pb2 import AnalyzeRequest, Companion, Lesion, Task
+from pillion_protos.worker_pb2 import AnalyzeRequest, Answer, Companion, Lesion, Task
 from pillion_protos.worker_pb2_grpc import WorkerServiceStub
 
 _OPTIONS = [
@@ -29,6 +29,10 @@ class WorkerUnavailableError(WorkerError):
     """The job was not started, so this says nothing about the study."""
 
 
+class WorkerUnpreparedError(WorkerError):
+    """It lacks something that this analysis needs. Trying again will not bring it."""
+
+
 @dataclass(frozen=True)
 class Image:
     voxels: NDArray[np.float32]
@@ -44,6 +48,7 @@ class Request:
     companions: Mapping[str, Image] = field(default_factory=dict)
     model: str | None = None
     min_score: float | None = None
+    color: bool = False
 
 
 @dataclass(frozen=True)
@@ -61,6 +66,11 @@ class Segmentation:
     doubt: str | None
     parts: NDArray[np.uint8] | None = None
     notes: Sequence[str] = ()
+    scores: Mapping[str, float] = field(default_factory=dict)
+    assessed: Sequence[str] = ()
+    likely: str | None = None
+    heat: Mapping[str, NDArray[np.uint8]] = field(default_factory=dict)  # by a lesion's kind
+    drafts: Mapping[str, list[list[str]]] = field(default_factory=dict)  # by section
 
 
 class WorkerClient:
@@ -87,25 +97,40 @@ class WorkerClient:
         try:
             first, *rest = self._worker.Analyze(_messages(request), timeout=self._deadline)
         except grpc.RpcError as error:
+            if error.code() is grpc.StatusCode.FAILED_PRECONDITION:
+                raise WorkerUnpreparedError(error.details()) from None
             raise WorkerError(f"worker: {error.code().name} ({error.details()})") from None
         answer = first.answer
         if answer.HasField("declined"):
             return Declined(answer.model, answer.declined)
-        found = answer.segmentation
-        headers = [found.labels, found.parts] if found.HasField("parts") else [found.labels]
-        labels, *parts = arrays.assemble(headers, (response.chunk for response in rest))
-        return Segmentation(
-            answer.model,
-            labels,
-            found.lesions,
-            round(found.quality, 3) if found.HasField("quality") else None,
-            found.doubt or None,
-            parts[0] if parts else None,
-            list(found.notes),
-        )
+        return _segmentation(answer, (response.chunk for response in rest))
 
     def close(self) -> None:
         self._channel.close()
+
+
+def _segmentation(answer: Answer, chunks: Iterator[bytes]) -> Segmentation:
+    found = answer.segmentation
+    headers = {"labels": found.labels, "parts": found.parts, "heat": found.heat}
+    sent = {name: header for name, header in headers.items() if header.shape}
+    maps = dict(zip(sent, arrays.assemble(list(sent.values()), chunks), strict=True))
+    drafts: dict[str, list[list[str]]] = {}
+    for draft in found.drafts:
+        drafts.setdefault(draft.section, []).append(list(draft.sentences))
+    return Segmentation(
+        answer.model,
+        maps["labels"],
+        found.lesions,
+        round(found.quality, 3) if found.HasField("quality") else None,
+        found.doubt or None,
+        maps.get("parts"),
+        list(found.notes),
+        dict(found.scores),
+        list(found.assessed),
+        found.likely or None,
+        {one.kind: heat for one, heat in zip(found.lesions, maps.get("heat", ()), strict=False)},
+        drafts,
+    )
 
 
 def _messages(request: Request) -> Iterator[AnalyzeRequest]:
@@ -121,6 +146,7 @@ def _messages(request: Request) -> Iterator[AnalyzeRequest]:
         ],
         model=request.model,
         min_score=request.min_score,
+        color=request.color,
     )
     yield AnalyzeRequest(task=task)
     for image in (request.image, *request.companions.values()):

@@ -19,6 +19,9 @@ app = typer.Typer(
     rich_markup_mode=None,
 )
 
+models = typer.Typer(no_args_is_help=True, rich_markup_mode=None)
+app.add_typer(models, name="models", help="Manage the models and their encoder.")
+
 ConfigFile = Annotated[
     Path | None, Option("--config", envvar="PILLION_CONFIG", help="A YAML file of settings.")
 ]
@@ -102,7 +105,7 @@ def analyze(
         out.mkdir(parents=True, exist_ok=True)
         remote = settings.worker_address
         # The worker loads torch while this process loads the DICOM libraries.
-        with nullcontext(remote) if remote else run_worker(None, quiet=True) as address:
+        with nullcontext(remote) if remote else run_worker(None, settings, quiet=True) as address:
             from pillion.batch import analyze_paths
 
             succeeded = analyze_paths(paths, out, settings, address)
@@ -117,9 +120,10 @@ def train(
     start: Annotated[
         str | None, Option("--from", metavar="MODEL", help="Begin with this model's weights.")
     ] = None,
+    config: ConfigFile = None,
 ) -> None:
     """Train a model, on the GPU if there is one."""
-    _become("training", recipe, str(data), str(out), *([start] if start else []))
+    _become(config, "training", recipe, str(data), str(out), *([start] if start else []))
 
 
 @app.command()
@@ -128,9 +132,10 @@ def evaluate(
     data: Annotated[Path, Option(metavar="DIR", help="Has a cases.csv or a dataset.json.")],
     out: Annotated[Path, Option(metavar="DIR", help="Gets the tables and plots.")],
     split: Annotated[str, Option(help="Which cases.")] = "val",
+    config: ConfigFile = None,
 ) -> None:
     """Measure a model against labelled cases."""
-    _become("evaluation", model, str(data), str(out), split.lower())
+    _become(config, "evaluation", model, str(data), str(out), split.lower())
 
 
 @app.command()
@@ -149,11 +154,24 @@ def demo(
         run_demo(study, out)
 
 
-def _become(module: str, *arguments: str) -> None:
+@models.command()
+def fetch(
+    to: Annotated[
+        Path | None, Option(metavar="DIR", help="[default: encoder_dir, or the installation]")
+    ] = None,
+    config: ConfigFile = None,
+) -> None:
+    """Download the pretrained encoder, for this server or to carry to one without internet."""
+    _become(config, "pretrained", encoder_dir=to)
+
+
+def _become(config: Path | None, module: str, *arguments: str, **flags: object) -> None:
+    from pillion.config import load_settings
     from pillion.worker_process import inference_command
 
     with _plain_errors():
-        command, environment = inference_command(module, *arguments)
+        settings = load_settings(config, **flags)
+        command, environment = inference_command(settings, module, *arguments)
     os.execve(sys.executable, command, environment)
 
 

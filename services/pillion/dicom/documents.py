@@ -37,7 +37,7 @@ def build_key_image(
     return provenance.sign(image)
 
 
-def build_summary(provenance: Provenance, pdf: bytes) -> Dataset:
+def build_summary(provenance: Provenance, title: str, pdf: bytes) -> Dataset:
     document = hd.SOPClass(
         study_instance_uid=provenance.identity.StudyInstanceUID,
         sop_class_uid=EncapsulatedPDFStorage,
@@ -47,7 +47,7 @@ def build_summary(provenance: Provenance, pdf: bytes) -> Dataset:
     document.ConversionType = "WSD"
     document.AcquisitionDateTime = ""
     document.BurnedInAnnotation = "YES"
-    document.DocumentTitle = knowledge_of(provenance.result).summary.title
+    document.DocumentTitle = title
     document.ConceptNameCodeSequence = []
     document.VerificationFlag = "UNVERIFIED"
     document.MIMETypeOfEncapsulatedDocument = "application/pdf"

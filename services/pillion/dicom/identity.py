@@ -2,6 +2,7 @@
 
 import copy
 import re
+import unicodedata
 from datetime import date, time
 
 from pydicom import Dataset
@@ -67,9 +68,15 @@ def _plain_name(source: Dataset) -> str:
     return text(source, "PatientName").rstrip("^= ").casefold()
 
 
-def printed_name(source: Dataset) -> str:
-    family, given, middle, *_ = [*text(source, "PatientName").split("=")[0].split("^"), "", ""]
-    return " ".join(filter(None, (given, middle, family)))
+def printed_names(source: Dataset) -> list[str]:
+    """The name in each of its scripts. East Asian ones put the family first."""
+    names = []
+    for group in text(source, "PatientName").split("="):
+        family, given, middle, *_ = [*group.split("^"), "", ""]
+        east_asian = any(unicodedata.east_asian_width(letter) in "WH" for letter in family)
+        parts = (family, given, middle) if east_asian else (given, middle, family)
+        names.append(" ".join(filter(None, parts)))
+    return [name for name in dict.fromkeys(names) if name]
 
 
 def age_in_years(source: Dataset) -> float | None:

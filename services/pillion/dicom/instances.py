@@ -57,6 +57,12 @@ def read_instance(read: Callable[[], bytes]) -> Instance:
     return Instance(dataset, read)
 
 
+def encode(dataset: Dataset) -> bytes:
+    file = BytesIO()
+    dataset.save_as(file, enforce_file_format=True)
+    return file.getvalue()
+
+
 def text(dataset: Dataset, keyword: str) -> str:
     """An attribute's values, joined by spaces."""
     return " ".join(str(value) for value in values(dataset, keyword)).strip()

@@ -30,6 +30,15 @@ def stored_values(dataset: Dataset) -> Iterator[NDArray[Any]]:
         yield pixels if pixels.shape[2] > 1 else _without_padding(pixels[..., 0], dataset)
 
 
+def colors(stored: NDArray[Any], dataset: Dataset, frame: int) -> NDArray[np.float32]:
+    """One frame as (red, green and blue; row; column), from 0 to 255."""
+    bits = dataset.BitsStored
+    if text(dataset, "PhotometricInterpretation") == "PALETTE COLOR":
+        stored = apply_color_lut(stored, dataset)
+        bits = 8 if stored.max() < 256 else 16
+    return np.asarray(np.moveaxis(stored[..., :3], 2, 0) * (255 / (2**bits - 1)), np.float32)
+
+
 def brightness(stored: NDArray[Any], dataset: Dataset, frame: int) -> NDArray[np.float32]:
     """One frame in gray, rescaled, with bright as high."""
     photometric = text(dataset, "PhotometricInterpretation")
@@ -41,7 +50,7 @@ def brightness(stored: NDArray[Any], dataset: Dataset, frame: int) -> NDArray[np
     values = stored.astype(np.float32)
     values *= (numbers(rescale, "RescaleSlope") or [1])[0] or 1
     values += (numbers(rescale, "RescaleIntercept") or [0])[0]
-    if text(dataset, "Modality") == "MG":
+    if text(dataset, "Modality") in ("MG", "CR", "DX"):
         values = _tone_curve(values, frame_item(dataset, frame, "FrameVOILUTSequence"))
     inverse = photometric == "MONOCHROME1" or text(dataset, "PresentationLUTShape") == "INVERSE"
     return np.negative(values, out=values) if inverse else values

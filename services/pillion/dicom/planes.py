@@ -1,8 +1,9 @@
 """One frame of one object, and the decoding of any list of them."""
 
 from collections import defaultdict
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
@@ -11,6 +12,8 @@ from pydicom import Dataset
 from pillion.dicom.instances import Instance, frame_count, frame_item
 from pillion.dicom.pixels import brightness, stored_values
 from pillion.logs import SafeError
+
+Converter = Callable[[NDArray[Any], Dataset, int], NDArray[np.float32]]
 
 
 class UnusableSeriesError(SafeError):
@@ -37,22 +40,26 @@ class Plane:
         return frame_item(self.instance.header, self.index, sequence)
 
 
-def decode_planes(planes: Sequence[Plane]) -> Iterator[tuple[int, NDArray[np.float32]]]:
-    """Each plane's place in the list and its brightness, one at a time and in any order."""
+def decode_planes(
+    planes: Sequence[Plane], convert: Converter = brightness
+) -> Iterator[tuple[int, NDArray[np.float32]]]:
+    """Each plane's place in the list and its values, one at a time and in any order."""
     places: dict[Instance, dict[int, int]] = defaultdict(dict)
     for place, plane in enumerate(planes):
         places[plane.instance][plane.index] = place
     for instance, wanted in places.items():
-        for index, values in enumerate(decode_instance(instance)):
+        for index, values in enumerate(decode_instance(instance, convert)):
             if index in wanted:
                 yield wanted[index], values
 
 
-def decode_instance(instance: Instance) -> Iterator[NDArray[np.float32]]:
+def decode_instance(
+    instance: Instance, convert: Converter = brightness
+) -> Iterator[NDArray[np.float32]]:
     dataset = instance.dataset()
     try:
         frames = zip(range(frame_count(dataset)), stored_values(dataset), strict=True)
-        yield from (brightness(stored, dataset, index) for index, stored in frames)
+        yield from (convert(stored, dataset, index) for index, stored in frames)
     except MemoryError:
         raise
     except Exception:  # each decoder has its own errors

@@ -1,5 +1,6 @@
 """What all objects of one result share: their UIDs, their patient, and who made them."""
 
+import hashlib
 import uuid
 from dataclasses import dataclass
 from typing import Any
@@ -35,7 +36,7 @@ class Predecessor:
 @dataclass(frozen=True)
 class Provenance:
     result: Result
-    inputs: str  # a digest of what was analyzed
+    inputs: str  # a digest of what was analyzed, and of the wording
     identity: Dataset
     replaces: Predecessor | None
 
@@ -47,6 +48,14 @@ class Provenance:
     def device_uid(self) -> str:
         """Changes whenever the model does."""
         return derived_uid("device", VERSION, self.result.model or "")
+
+    @property
+    def model_name(self) -> str:
+        """Where several do not fit in 64 letters, the first and a hash of all."""
+        name = self.result.model or MANUFACTURER
+        if len(name) <= 64:
+            return name
+        return f"{name.partition('+')[0][:50]}+{hashlib.sha256(name.encode()).hexdigest()[:12]}"
 
     def uid(self, purpose: str) -> str:
         replaced = self.replaces.sop_uid if self.replaces else ""
@@ -64,7 +73,7 @@ class Provenance:
             "sop_instance_uid": self.uid(f"{kind} {number}"),
             "instance_number": number,
             "manufacturer": MANUFACTURER,
-            "manufacturer_model_name": self.result.model or MANUFACTURER,
+            "manufacturer_model_name": self.model_name,
             "software_versions": VERSION,
             "device_serial_number": self.device_uid,
             "transfer_syntax_uid": ExplicitVRLittleEndian,
@@ -74,7 +83,7 @@ class Provenance:
         equipment = hd.ContributingEquipment(
             manufacturer=MANUFACTURER,
             purpose_of_reference=codes.DCM.ProcessingEquipment,
-            manufacturer_model_name=self.result.model or MANUFACTURER,
+            manufacturer_model_name=self.model_name,
             software_versions=VERSION,
             contribution_description=notice(self.result),
         )

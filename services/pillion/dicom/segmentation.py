@@ -84,7 +84,7 @@ def _segment(
         algorithm_identification=hd.AlgorithmIdentificationSequence(
             name=f"{MANUFACTURER} {result.analysis}",
             family=codes.DCM.ArtificialIntelligence,
-            version=str(result.model),
+            version=provenance.model_name,
         ),
         anatomic_regions=[knowledge.anatomy],
         display_color=hd.color.CIELabColor.from_rgb(*color),

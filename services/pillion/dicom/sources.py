@@ -10,6 +10,7 @@ from PIL import Image
 from scipy import ndimage
 
 from pillion.dicom.instances import Instance
+from pillion.dicom.pixels import colors
 from pillion.dicom.planes import Plane, decode_planes
 from pillion.dicom.volume import Stack
 from pillion.reports.result import Point, Side
@@ -28,6 +29,8 @@ class Source:
     factor: int = 1
     side: Side | None = None
     view: str | None = None
+    color: bool = False  # its voxels are then the red, green and blue of one plane
+    orientation: tuple[str, str] | None = None  # of a picture's right and bottom edges
     companions: Mapping[str, "Source"] = field(default_factory=dict)
 
     @classmethod
@@ -50,15 +53,22 @@ class Source:
 
     def decode(self) -> NDArray[np.float32]:
         """With bright as high, as (slice, row, column). Only one full plane is held at a time."""
+        if self.color:
+            ((_, channels),) = decode_planes(self.planes, colors)
+            return np.stack([self._reduced(channel) for channel in channels])
         voxels = np.empty(0, np.float32)
         for place, values in decode_planes(self.planes):
-            values = values[self.region]
-            if self.factor > 1:
-                values = np.asarray(Image.fromarray(values).reduce(self.factor))
+            values = self._reduced(values)
             if not voxels.size:
                 voxels = np.empty((len(self.planes), *values.shape), np.float32)
             voxels[place] = values
         return voxels
+
+    def _reduced(self, plane: NDArray[np.float32]) -> NDArray[np.float32]:
+        values = plane[self.region]
+        return (
+            np.asarray(Image.fromarray(values).reduce(self.factor)) if self.factor > 1 else values
+        )
 
     def to_plane(self, point: Point) -> Point:
         """A voxel's row and column, as those of the whole plane."""

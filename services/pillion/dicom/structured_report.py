@@ -39,19 +39,19 @@ _CONTAINS = sr.RelationshipTypeValues.CONTAINS
 def build_report(
     provenance: Provenance, evidence: Sequence[Dataset], located: Sequence[tuple[Finding, Source]]
 ) -> Dataset:
-    """`located` has each finding with its source; `evidence` is every object to list."""
+    """`located` has each outlined finding with its source; `evidence` is every object to list."""
     result, replaces = provenance.result, provenance.replaces
     # OHIF draws only coordinates under the usual title, and shows the text under any other.
-    title = codes.DCM.ImagingMeasurementReport if result.findings else _TEXT_REPORT
+    title = codes.DCM.ImagingMeasurementReport if located else _TEXT_REPORT
     root = sr.ContainerContentItem(title, template_id="1500")
     device = sr.DeviceObserverIdentifyingAttributes(
         provenance.device_uid, MANUFACTURER, MANUFACTURER, result.model
     )
-    procedure = knowledge_of(result).procedure
+    knowledge = knowledge_of(result)
     content = [
         *sr.LanguageOfContentItemAndDescendants(sr.templates.DEFAULT_LANGUAGE),
         *sr.ObserverContext(codes.DCM.Device, device),
-        sr.CodeContentItem(codes.DCM.ProcedureReported, procedure, "HAS CONCEPT MOD"),
+        sr.CodeContentItem(codes.DCM.ProcedureReported, knowledge.procedure, "HAS CONCEPT MOD"),
     ]
     if groups := [_group(provenance, *pair) for pair in located]:
         content.append(_container(codes.DCM.ImagingMeasurements, groups))
@@ -62,7 +62,12 @@ def build_report(
     if replaces:
         replaced = f"Replaces the report {replaces.sop_uid} and the results beside it."
         texts.append(sr.TextContentItem(codes.DCM.Comment, replaced, _CONTAINS))
-    content.append(_container(_QUALITATIVE_EVALUATIONS, texts))
+    coded = [
+        sr.CodeContentItem(codes.DCM.Finding, knowledge.classes[finding.kind].code, _CONTAINS)
+        for finding in result.findings
+        if finding.kind
+    ]
+    content.append(_container(_QUALITATIVE_EVALUATIONS, [*texts, *coded]))
     root.ContentSequence = sr.ContentSequence(content)
 
     report = sr.Comprehensive3DSR(
@@ -77,7 +82,9 @@ def build_report(
 
 def _group(provenance: Provenance, finding: Finding, source: Source) -> sr.ContentItem:
     knowledge = knowledge_of(provenance.result)
-    frame = source.planes[finding.slice]
+    extent = finding.extent
+    assert extent
+    frame = source.planes[extent.slice]
     image = sr.SourceImageForRegion(
         frame.instance.header.SOPClassUID,
         frame.instance.sop_uid,
@@ -94,11 +101,14 @@ def _group(provenance: Provenance, finding: Finding, source: Source) -> sr.Conte
         return sr.Measurement(name, axis.length_mm, _MILLIMETRE, referenced_coordinates=[line])
 
     measurements = [
-        length(codes.SCT.LongAxis, finding.long_axis),
-        length(codes.SCT.ShortAxis, finding.short_axis),
+        length(codes.SCT.LongAxis, extent.long_axis),
+        length(codes.SCT.ShortAxis, extent.short_axis),
     ]
-    if finding.volume_ml is not None:
-        measurements.append(sr.Measurement(codes.SCT.Volume, finding.volume_ml, _MILLILITRE))
+    if extent.volume_ml is not None:
+        measurements.append(sr.Measurement(codes.SCT.Volume, extent.volume_ml, _MILLILITRE))
+    for name, value in finding.measures.items():
+        known = knowledge.measures[name]
+        measurements.append(sr.Measurement(known.code, value, known.unit))
     # OHIF cannot open a report with a group that lacks coordinates, so the axes carry them.
     group = sr.MeasurementsAndQualitativeEvaluations(
         tracking_identifier=sr.TrackingIdentifier(

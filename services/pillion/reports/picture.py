@@ -1,23 +1,19 @@
-"""One slice with its outline, turned the way radiologists hang it."""
+"""One picture or slice with its marks, turned the way radiologists hang it."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
-from pathlib import Path
 
 import numpy as np
 from numpy.typing import NDArray
 from PIL import Image, ImageDraw, ImageFont
 from scipy import ndimage
 
-from pillion.reports.result import Finding, Result
-from pillion.reports.text import description
-from pillion.version import VERSION
+from pillion.reports.result import Finding, Side
+from pillion.reports.typefaces import BOLD, FONTS
 
 OUTLINE_COLOR = (255, 140, 0)
 SIZE = 768
-FONT = Path(__file__).with_name("fonts") / "OpenSans-Regular.ttf"
-BOLD_FONT = FONT.with_name("OpenSans-Semibold.ttf")
-_FINDINGS_LISTED = 6
+HEAT_OPACITY = 0.55
 _LETTERS = ("RL", "AP", "FH")  # the negative and positive end of each LPS axis
 _OPPOSITE = dict(zip("RLAPFH", "LRPAHF", strict=True))
 
@@ -27,6 +23,8 @@ class Picture:
     image: Image.Image
     # The directions of the right and bottom edges, as DICOM's letters, where they are known.
     orientation: tuple[str, str] | None = None
+    assumed: bool = False  # the orientation is only the usual one, and the header did not say
+    side: Side | None = None  # of a picture that shows one side of the body
 
     @property
     def edges(self) -> dict[str, str]:
@@ -46,11 +44,21 @@ def draw_view(
     labels: NDArray[np.uint8],
     affine: NDArray[np.float64],
     findings: Sequence[Finding],
-) -> Picture:
+) -> Image.Image:
     """A picture as it is stored; of several slices, the one through the first finding."""
-    index = findings[0].slice if findings else len(voxels) // 2
-    planes = _trim(np.stack([_window(voxels[index], np.inf), labels[index]]), air=12)
-    return Picture(_draw(planes, affine[:3, 1], affine[:3, 2], findings))
+    index = _first_slice(findings, len(voxels) // 2)
+    shown = voxels if len(voxels) > len(labels) else [_window(voxels[index], np.inf)]  # color
+    planes = _trim(np.stack([*shown, labels[index]]).astype(np.uint8), air=12)
+    return _draw(planes, affine[:3, 1], affine[:3, 2], findings)
+
+
+def draw_heat(
+    plane: NDArray[np.float32], heat: NDArray[np.uint8], affine: NDArray[np.float64]
+) -> Image.Image:
+    opacity = heat * (HEAT_OPACITY / 255)
+    gray = _window(plane, np.inf) * (1 - opacity)
+    planes = np.stack([*(gray + opacity * value for value in OUTLINE_COLOR), np.zeros_like(gray)])
+    return _draw(planes.astype(np.uint8), affine[:3, 1], affine[:3, 2], ())
 
 
 def draw_slice(
@@ -60,7 +68,7 @@ def draw_slice(
     findings: Sequence[Finding],
 ) -> Picture:
     """A head's slice through the first finding's long axis, or else one above the middle."""
-    index = findings[0].slice if findings else int(len(voxels) * (0.6 if affine[2, 0] > 0 else 0.4))
+    index = _first_slice(findings, int(len(voxels) * (0.6 if affine[2, 0] > 0 else 0.4)))
     planes = _trim(np.stack([_window(voxels[index], 2.4), labels[index]]), air=40)
     down, right = affine[:3, 1], affine[:3, 2]
     normal = int(np.abs(np.cross(down, right)).argmax())
@@ -75,58 +83,34 @@ def draw_slice(
     return Picture(_draw(planes, down, right, findings), orientation)
 
 
+def _first_slice(findings: Sequence[Finding], otherwise: int) -> int:
+    return next((one.extent.slice for one in findings if one.extent), otherwise)
+
+
 def _draw(
     planes: NDArray[np.uint8],
     down: NDArray[np.float64],
     right: NDArray[np.float64],
     findings: Sequence[Finding],
 ) -> Image.Image:
+    """`planes` are gray, or red, green and blue, and then the labels."""
     extent = np.array(
         [planes.shape[2] * np.linalg.norm(right), planes.shape[1] * np.linalg.norm(down)]
     )
     width, height = np.maximum(extent / extent.max() * SIZE * 0.88, 1).astype(int).tolist()
-    gray = Image.fromarray(planes[0]).resize((width, height), Image.Resampling.BICUBIC)
-    mask = Image.fromarray((planes[1] > 0) * np.uint8(255))
-    inside = np.asarray(mask.resize(gray.size, Image.Resampling.BILINEAR)) > 127
-    pixels = np.array(gray.convert("RGB"))
+    shown = Image.merge("L" if len(planes) == 2 else "RGB", [*map(Image.fromarray, planes[:-1])])
+    shown = shown.resize((width, height), Image.Resampling.BICUBIC)
+    mask = Image.fromarray((planes[-1] > 0) * np.uint8(255))
+    inside = np.asarray(mask.resize(shown.size, Image.Resampling.BILINEAR)) > 127
+    pixels = np.array(shown.convert("RGB"))
+    if len(planes) > 2:  # orange alone is lost on skin
+        pixels[ndimage.binary_dilation(inside, iterations=2) & ~inside] = 0
     pixels[inside & ~ndimage.binary_erosion(inside, iterations=3)] = OUTLINE_COLOR
     image = Image.new("RGB", (SIZE, SIZE))
     corner = np.array([SIZE - width, SIZE - height]) // 2
     image.paste(Image.fromarray(pixels), tuple(corner.tolist()))
     if findings and findings[-1].number > 1:
-        _number_findings(image, planes[1], findings, corner, np.array([width, height]))
-    return image
-
-
-def key_image(picture: Picture, result: Result, findings: Sequence[Finding]) -> Image.Image:
-    """The slice, with the numbers for viewers that show neither SEG nor SR."""
-    large, small = ImageFont.truetype(BOLD_FONT, 19), ImageFont.truetype(FONT, 16)
-    lines = [
-        (f"{found.label} {found.number}: {description(result, found)}", large, OUTLINE_COLOR)
-        for found in findings[:_FINDINGS_LISTED]
-    ]
-    gray = (210, 210, 210)
-    if rest := len(findings[_FINDINGS_LISTED:]):
-        lines.append((f"and {rest} more in the report", small, gray))
-    lines += [
-        (f"Made by software: Pillion {VERSION}, model {result.model}", small, gray),
-        ("Not reviewed by a person. Not a certified medical device.", small, gray),
-    ]
-    image = Image.new("RGB", (SIZE, SIZE + 28 * len(lines) + 16))
-    image.paste(picture.image)
-    draw = ImageDraw.Draw(image)
-    middle = SIZE // 2
-    places = {
-        "left": (16, middle),
-        "right": (SIZE - 16, middle),
-        "top": (middle, 16),
-        "bottom": (middle, SIZE - 16),
-    }
-    for edge, letter in picture.edges.items():
-        draw.text(places[edge], letter, "white", large, anchor="mm")
-    for row, (line, font, color) in enumerate(lines):
-        fitted = font.font_variant(size=font.size * min(1, (SIZE - 32) / font.getlength(line)))
-        draw.text((16, SIZE + 26 + 28 * row), line, color, fitted, anchor="ls")
+        _number_findings(image, planes[-1], findings, corner, np.array([width, height]))
     return image
 
 
@@ -140,7 +124,7 @@ def _window(plane: NDArray[np.float32], brightest: float) -> NDArray[np.uint8]:
 
 def _trim(planes: NDArray[np.uint8], air: int) -> NDArray[np.uint8]:
     """Cut off the air around the body."""
-    body = ndimage.binary_opening(planes[0] > air, iterations=2) | (planes[1] > 0)
+    body = ndimage.binary_opening(planes[0] > air, iterations=2) | (planes[-1] > 0)
     boxes = ndimage.find_objects(ndimage.binary_dilation(body, iterations=6).view(np.uint8))
     return planes[:, *boxes[0]] if boxes else planes
 
@@ -152,7 +136,7 @@ def _number_findings(
     corner: NDArray[np.intp],
     size: NDArray[np.intp],
 ) -> None:
-    draw, font = ImageDraw.Draw(image), ImageFont.truetype(BOLD_FONT, 30)
+    draw, font = ImageDraw.Draw(image), ImageFont.truetype(FONTS / BOLD, 30)
     for label, where in ndimage.value_indices(labels, ignore_value=0).items():
         top = np.array([where[1][0], where[0][0]]) / labels.shape[::-1] * size + corner
         place, number = (top[0], top[1] - 6), findings[label - 1].number

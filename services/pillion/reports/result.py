@@ -1,7 +1,7 @@
 """The structured result of one analysis, from which every text and object is composed."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from enum import StrEnum
 
 Point = tuple[float, float]  # row and column, where whole numbers are pixel centres
@@ -13,6 +13,9 @@ class Outcome(StrEnum):
     UNRELIABLE = "unreliable"
     DECLINED = "declined"
     FAILED = "failed"
+
+
+ANALYZED = (Outcome.FINDINGS, Outcome.NOTHING_FOUND)
 
 
 class Side(StrEnum):
@@ -28,19 +31,32 @@ class Axis:
 
 
 @dataclass(frozen=True)
+class Extent:
+    """What is measured on an outline."""
+
+    slice: int  # where both axes lie
+    long_axis: Axis
+    short_axis: Axis
+    volume_ml: float | None = None  # only in a volume
+    parts_ml: Mapping[str, float] = field(default_factory=dict)
+
+
+@dataclass(frozen=True)
 class Finding:
-    """Sizes are rounded once, here, so that every text and object shows the same number."""
+    """Figures are rounded once, here, so that every text and object shows the same number."""
 
     number: int  # from 1, over all pictures
     label: str
     score: float
-    side: Side | None
-    view: str | None  # which of several pictures it is in
-    volume_ml: float | None  # only in a volume
-    parts_ml: Mapping[str, float]
-    slice: int  # where both axes lie
-    long_axis: Axis
-    short_axis: Axis
+    side: Side | None = None
+    view: str | None = None  # which of several pictures it is in
+    extent: Extent | None = None  # an outlined finding has this,
+    kind: str | None = None  # and a classifier's has this
+    measures: Mapping[str, float] = field(default_factory=dict)
+
+    @property
+    def size_mm(self) -> float | None:
+        return self.extent.long_axis.length_mm if self.extent else None
 
 
 @dataclass(frozen=True)
@@ -54,3 +70,7 @@ class Result:
     findings: tuple[Finding, ...] = ()
     examined: tuple[str, ...] = ()  # the series or pictures
     notes: tuple[str, ...] = ()  # what was left out, and why
+    scores: Mapping[str, float] = field(default_factory=dict)  # of every class
+    assessed: tuple[str, ...] = ()  # the classes that could have been reported
+    likely: str | None = None  # one of exclusive classes, unless the model abstained
+    drafts: Mapping[str, list[list[str]]] = field(default_factory=dict)  # unchecked, by section

@@ -1,13 +1,11 @@
-"""The radiologist's draft and the patient's summary, composed from a result and nothing else."""
+"""The radiologist's draft, composed from a result and nothing else."""
 
-from typing import Any
-
-from pillion.reports.knowledge import Section, knowledge_of
-from pillion.reports.result import Finding, Outcome, Result
+from pillion.reports.drafts import checked_draft
+from pillion.reports.knowledge import Types, knowledge_of
+from pillion.reports.result import ANALYZED, Finding, Outcome, Result
 from pillion.version import VERSION
 
-AREAS_IN_SUMMARY = 3
-SUMMARIZED = (Outcome.FINDINGS, Outcome.NOTHING_FOUND)
+Sections = list[tuple[str, str]]  # headings, each with its text
 
 
 def notice(result: Result) -> str:
@@ -18,99 +16,71 @@ def notice(result: Result) -> str:
     )
 
 
-def description(result: Result, finding: Finding) -> str:
-    """Side, view and sizes."""
+def caption(result: Result, finding: Finding) -> str:
+    """The finding's name, with its side, view and sizes, or else its score."""
+    if not (extent := finding.extent):
+        return f"{finding.label}: score {finding.score:.2f}"
     side = knowledge_of(result).report.sides[finding.side] if finding.side else "side not stated"
-    volume = None if finding.volume_ml is None else f"{finding.volume_ml:.1f} ml"
-    long, short = finding.long_axis.length_mm, finding.short_axis.length_mm
+    volume = None if extent.volume_ml is None else f"{extent.volume_ml:.1f} ml"
+    long, short = extent.long_axis.length_mm, extent.short_axis.length_mm
     axes = "size unknown (no pixel spacing)" if long is None else f"{long:.0f} x {short:.0f} mm"
-    return ", ".join(filter(None, (side, finding.view, volume, axes)))
+    details = ", ".join(filter(None, (side, finding.view, volume, axes)))
+    return f"{finding.label} {finding.number}: {details}"
 
 
-def _finding_line(result: Result, finding: Finding) -> str:
-    parts = ", ".join(f"{name} {ml:.1f} ml" for name, ml in finding.parts_ml.items())
-    line = f"{finding.label} {finding.number}: {description(result, finding)}"
-    return f"{line} ({parts})." if parts else f"{line}."
-
-
-def report_sections(result: Result) -> list[tuple[str, str]]:
-    """Headings, each with its text."""
-    if result.outcome not in SUMMARIZED:
+def report_sections(result: Result) -> Sections:
+    if result.outcome not in ANALYZED:
         verdict = (
             "Unreliable, so withheld" if result.outcome is Outcome.UNRELIABLE else "Not analyzed"
         )
         impression = f"{verdict}: {result.reason}. This says nothing about what the images show."
         return [("Impression", impression), ("Notice", notice(result))]
+    knowledge = knowledge_of(result)
+    sections = _classified(result) if knowledge.classes else _outlined(result)
+    if knowledge.types and result.assessed:
+        sections.append((knowledge.types.heading, _type(result, knowledge.types)))
+    limits = [f"Examined: {', '.join(result.examined)}.", knowledge.report.limits]
+    if result.notes:
+        limits.insert(1, f"Left out: {'; '.join(result.notes)}.")
+    return [*sections, ("Limits", " ".join(limits)), ("Notice", notice(result))]
+
+
+def _outlined(result: Result) -> Sections:
     wording = knowledge_of(result).report
     lines = [_finding_line(result, finding) for finding in result.findings]
     impression = wording.impression if lines else wording.nothing_found
-    if any(finding.parts_ml for finding in result.findings):
+    if any(finding.extent and finding.extent.parts_ml for finding in result.findings):
         impression += f" {wording.parts}"
-    limits = [f"Examined: {', '.join(result.examined)}.", wording.limits]
-    if result.notes:
-        limits.insert(1, f"Left out: {'; '.join(result.notes)}.")
-    return [
-        ("Findings", " ".join(lines) or "Nothing was marked."),
-        ("Impression", impression),
-        ("Limits", " ".join(limits)),
-        ("Notice", notice(result)),
+    return [("Findings", " ".join(lines) or "Nothing was marked."), ("Impression", impression)]
+
+
+def _finding_line(result: Result, finding: Finding) -> str:
+    parts = finding.extent.parts_ml if finding.extent else {}
+    details = [f"{name} {ml:.1f} ml" for name, ml in parts.items()]
+    measures = knowledge_of(result).measures
+    details += [f"{measures[name].label} {value:g}" for name, value in finding.measures.items()]
+    line = caption(result, finding)
+    return f"{line} ({', '.join(details)})." if details else f"{line}."
+
+
+def _classified(result: Result) -> Sections:
+    knowledge = knowledge_of(result)
+    wording, classes = knowledge.report, knowledge.classes
+    closing = wording.impression if result.findings else wording.nothing_found
+    sections = [
+        ("Findings", " ".join(checked_draft(result, "findings")) or "Nothing was marked."),
+        ("Impression", " ".join([*checked_draft(result, "impression"), closing])),
     ]
+    if result.findings:
+        sections.append(("Scores", " ".join(f"{caption(result, one)}." for one in result.findings)))
+    for heading, wanted in (("Looked for", True), ("Not assessed", False)):
+        labels = [one.label for name, one in classes.items() if (name in result.assessed) == wanted]
+        if labels:
+            sections.append((heading, f"{', '.join(labels).capitalize()}."))
+    return sections
 
 
-def summary_sections(result: Result) -> list[Section]:
-    """First what was seen, last when to get help."""
-    wording = knowledge_of(result).summary
-    count = len(result.findings)
-    left_out = [wording.left_out] if result.notes and wording.left_out else []
-    if not count:
-        seen = Section(heading=wording.seen_heading, paragraphs=[wording.nothing_found, *left_out])
-        return [seen, *wording.after_nothing_found, wording.urgent]
-    paragraphs = [wording.marked_one if count == 1 else wording.marked_several.format(count=count)]
-    for finding in result.findings[:AREAS_IN_SUMMARY]:
-        name = "The area" if count == 1 else f"Area {finding.number}"
-        side = wording.sides[finding.side] if finding.side else wording.no_side
-        paragraphs.append(f"{name} is {side}.")
-        if finding.long_axis.length_mm is not None:
-            paragraphs[-1] += " " + wording.size.format(
-                size=f"{finding.long_axis.length_mm:.0f} mm"
-            )
-    if count > AREAS_IN_SUMMARY:
-        paragraphs.append(wording.more_areas)
-    seen = Section(heading=wording.seen_heading, paragraphs=[*paragraphs, *left_out])
-    return [seen, *wording.after_findings, wording.urgent]
-
-
-def as_json(result: Result) -> dict[str, Any]:
-    """One entry of `result.json`."""
-    return {
-        "analysis": result.analysis,
-        "model": result.model,
-        "series_uids": list(result.series_uids),
-        "outcome": result.outcome.value,
-        "reason": result.reason,
-        "quality": result.quality,
-        "findings": [
-            {
-                "label": finding.label,
-                "score": finding.score,
-                "side": finding.side and finding.side.value,
-                "view": finding.view,
-                "volume_ml": finding.volume_ml,
-                "parts_ml": dict(finding.parts_ml),
-                "long_axis_mm": finding.long_axis.length_mm,
-                "short_axis_mm": finding.short_axis.length_mm,
-            }
-            for finding in result.findings
-        ],
-        "scores": {},
-        "report": "\n".join(f"{heading}: {text}" for heading, text in report_sections(result)),
-        "summary": _summary(result) if result.outcome in SUMMARIZED else None,
-    }
-
-
-def _summary(result: Result) -> str:
-    blocks = [
-        "\n".join([section.heading, *section.paragraphs, *section.bullets])
-        for section in summary_sections(result)
-    ]
-    return "\n\n".join([knowledge_of(result).summary.introduction, *blocks, notice(result)])
+def _type(result: Result, types: Types) -> str:
+    scores = ", ".join(f"{name} {result.scores[key]:.2f}" for key, name in types.names.items())
+    verdict = types.likely.format(types.names[result.likely]) if result.likely else types.abstained
+    return f"{verdict} Scores: {scores}. {types.caveat}"

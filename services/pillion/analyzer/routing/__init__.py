@@ -4,18 +4,14 @@ from collections import defaultdict
 from collections.abc import Sequence
 from dataclasses import replace
 
-from pillion.analyzer.routing import brain, mammography, ultrasound
+from pillion.analyzer.routing import brain, chest, mammography, skin, ultrasound
 from pillion.analyzer.routing.routes import Route, Router, Series, series_name, shortened
 from pillion.config import Settings
 from pillion.dicom.identity import age_in_years, is_human, patient_key
 from pillion.dicom.instances import Instance, text
 
 ADULT_YEARS = 18
-ROUTERS: dict[str, Router] = {  # by modality
-    "MR": brain.ROUTER,
-    "MG": mammography.ROUTER,
-    "US": ultrasound.ROUTER,
-}
+ROUTERS = {one.ROUTER.analysis: one.ROUTER for one in (brain, mammography, ultrasound, chest, skin)}
 
 
 def route(instances: Sequence[Instance], settings: Settings) -> list[Route]:
@@ -29,7 +25,7 @@ def route(instances: Sequence[Instance], settings: Settings) -> list[Route]:
     for series in study:
         verdicts = [_why_not(instance) for instance in series]
         if wanted := [one for one, why in zip(series, verdicts, strict=True) if why is None]:
-            meant[text(wanted[0].header, "Modality")].append(wanted)
+            meant[_routers(wanted[0])[0].analysis].append(wanted)
         else:
             reasons.append(f"{series_name(series)} {verdicts[0]}")
     if meant:
@@ -41,15 +37,21 @@ def route(instances: Sequence[Instance], settings: Settings) -> list[Route]:
 
 
 def _why_not(instance: Instance) -> str | None:
-    if not (router := ROUTERS.get(text(instance.header, "Modality"))):
-        return f"is not {', '.join(ROUTERS)}"
-    return router.why_not(instance.header) if "Rows" in instance.header else "is not an image"
+    if not (routers := _routers(instance)):
+        return "is of another modality"
+    return routers[0].why_not(instance.header) if "Rows" in instance.header else "is not an image"
+
+
+def _routers(instance: Instance) -> list[Router]:
+    modality, sop_class = text(instance.header, "Modality"), instance.header.SOPClassUID
+    return [r for r in ROUTERS.values() if modality in r.modalities or sop_class in r.sop_classes]
 
 
 def _route(
     router: Router, meant: Sequence[Series], study: Sequence[Series], settings: Settings
 ) -> Route:
-    declined = Route(router.analysis, meant[0])
+    routed = router.route(meant, study, settings)
+    declined = Route(router.analysis, meant[0], tentative=routed.tentative)
     if len({patient_key(one.header) for series in meant for one in series}) > 1:
         # Also seen halfway through a re-send after the patient's details were corrected.
         return replace(declined, reason="the images name more than one patient", incomplete=True)
@@ -58,4 +60,4 @@ def _route(
         return replace(declined, reason="the model is for adults only")
     if not all(map(is_human, headers)):
         return replace(declined, reason="the model is for humans only")
-    return router.route(meant, study, settings)
+    return routed

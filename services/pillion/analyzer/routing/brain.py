@@ -3,6 +3,7 @@
 from collections import defaultdict
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
+from typing import TypeVar
 
 import numpy as np
 
@@ -20,6 +21,8 @@ WHOLE_HEAD_MM = 115
 MAX_STEP_MM = 10
 MAX_PIXEL_MM = 3
 COMPANIONS = {"t1": "T1", "t1c": "T1 with contrast", "t2": "T2"}
+
+T = TypeVar("T")
 
 
 @dataclass(frozen=True)
@@ -77,7 +80,7 @@ def route(meant: Sequence[Series], study: Sequence[Series], settings: Settings) 
     model = None if settings.brain_model == "brain-flair" else settings.brain_model
     others = {} if model else _companions(study, patient_key(meant[0][0].header))
     notes = [choice.reason for choice in others.values() if not choice.usable]
-    companions = {} if notes else {kind: choice.usable[0] for kind, choice in others.items()}
+    companions = all_or_t1c({kind: one.usable[0] for kind, one in others.items() if one.usable})
     gap = any(isinstance(choice.best.error, GapError) for choice in others.values())
     sources = [replace(source, companions=companions) for source in flair.usable]
     best, *rest = (
@@ -87,16 +90,20 @@ def route(meant: Sequence[Series], study: Sequence[Series], settings: Settings) 
 
 
 def _companions(study: Sequence[Series], patient: str) -> dict[str, _Choice]:
-    """All three, or none."""
     candidates = defaultdict(list)
     for series in study:
         header = series[len(series) // 2].header
         if text(header, "Modality") == "MR" and "Rows" in header:
             same_patient = all(patient_key(one.header) == patient for one in series)
             candidates[same_patient and mr_sequences.companion_kind(header)].append(series)
-    if not all(kind in candidates for kind in COMPANIONS):
-        return {}
-    return {kind: _Choice.among(name, candidates[kind]) for kind, name in COMPANIONS.items()}
+    present = all_or_t1c({kind: name for kind, name in COMPANIONS.items() if kind in candidates})
+    return {kind: _Choice.among(name, candidates[kind]) for kind, name in present.items()}
+
+
+def all_or_t1c(companions: dict[str, T]) -> dict[str, T]:
+    """Parts need all three. The type needs only the T1 with contrast."""
+    whole = len(companions) == len(COMPANIONS)
+    return {kind: one for kind, one in companions.items() if whole or kind == "t1c"}
 
 
 def _check_coverage(stack: Stack) -> None:
@@ -114,4 +121,4 @@ def _check_coverage(stack: Stack) -> None:
         raise UnusableSeriesError(f"its pixels are larger than {MAX_PIXEL_MM} mm")
 
 
-ROUTER = Router("brain", "a FLAIR series of a head", mr_sequences.why_not_flair, route)
+ROUTER = Router("brain", "a FLAIR series of a head", ("MR",), mr_sequences.why_not_flair, route)

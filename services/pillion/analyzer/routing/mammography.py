@@ -10,6 +10,7 @@ from pillion.analyzer.routing.routes import (
     Route,
     Router,
     Series,
+    is_raw,
     picture_name,
     route_pictures,
     side_of,
@@ -39,10 +40,6 @@ _VIEWS = {  # by SNOMED code, new and old
 _PARTIAL_VIEW = re.compile(r"magnif|spot|specimen|399163009|399055006|R-102D[67]", re.IGNORECASE)
 _OTHER_IMAGE_TYPES = re.compile(r"TOMO_PROJ|STEREO|PREFIRE|POSTFIRE|BIOPSY|SUBTRACTION|RECOMBINED")
 _SLICE = re.compile(r"TOMOSYNTHESIS(?!.*GENERATED_2D)")
-_RAW = (
-    uid.DigitalMammographyXRayImageStorageForProcessing,
-    uid.BreastProjectionXRayImageStorageForProcessing,
-)
 
 
 def route(meant: Sequence[Series], study: Sequence[Series], settings: Settings) -> Route:
@@ -76,15 +73,11 @@ def _source(instance: Instance, settings: Settings) -> Source:
 def _is_extra(header: Dataset) -> bool:
     """Raw twins and other programs' pages count only where they come alone."""
     captured = header.SOPClassUID.startswith(f"{uid.SecondaryCaptureImageStorage}")
-    return _is_raw(header) or (captured and not (side_of(header) or _view(header)))
-
-
-def _is_raw(header: Dataset) -> bool:
-    return text(header, "PresentationIntentType") == "FOR PROCESSING" or header.SOPClassUID in _RAW
+    return is_raw(header) or (captured and not (side_of(header) or _view(header)))
 
 
 def _check(header: Dataset) -> None:
-    if _is_raw(header):
+    if is_raw(header):
         raise UnusableSeriesError("it is a raw image, FOR PROCESSING")
     if not text(header, "PhotometricInterpretation").startswith("MONOCHROME"):
         raise UnusableSeriesError("it is not grayscale")
@@ -123,4 +116,4 @@ def _spacing(plane: Plane) -> tuple[float, float] | None:
     return None
 
 
-ROUTER = Router("mammography", "a mammogram", lambda _: None, route)
+ROUTER = Router("mammography", "a mammogram", ("MG",), lambda _: None, route)

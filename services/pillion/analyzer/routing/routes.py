@@ -3,10 +3,10 @@
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 
-from pydicom import Dataset
+from pydicom import Dataset, uid
 
 from pillion.config import Settings
-from pillion.dicom.instances import Instance, frame_item, numbers, text
+from pillion.dicom.instances import Instance, coded, frame_item, numbers, text
 from pillion.dicom.planes import UnusableSeriesError
 from pillion.dicom.sources import Source
 from pillion.reports.result import Side
@@ -31,14 +31,17 @@ class Route:
     fallbacks: Sequence["Route"] = ()  # for when the pixels turn out to be unusable
     model: str | None = None  # these two stand in for the analysis's own
     min_score: float | None = None
+    tentative: bool = False  # no header asked for this analysis, so a decline concerns nobody
 
 
 @dataclass(frozen=True)
 class Router:
     analysis: str
     wants: str
+    modalities: Sequence[str]
     why_not: Callable[[Dataset], str | None]  # None for an image that is meant for it
     route: Callable[[Sequence[Series], Sequence[Series], Settings], Route]  # meant, whole study
+    sop_classes: Sequence[str] = ()  # that are meant for it, whatever their modality
 
 
 def route_pictures(
@@ -77,6 +80,21 @@ def side_of(header: Dataset) -> Side | None:
     stated = {text(header, "ImageLaterality"), text(anatomy, "FrameLaterality")} - {""}
     stated |= {text(header, "Laterality")} - {"", "B"}
     return {"L": Side.LEFT, "R": Side.RIGHT}.get(stated.pop()) if len(stated) == 1 else None
+
+
+def body_part(header: Dataset) -> str:
+    stated = [text(header, "BodyPartExamined"), *coded(header, "AnatomicRegionSequence")]
+    return " ".join(stated).replace("_", " ").strip()
+
+
+def descriptions(header: Dataset) -> str:
+    names = ("SeriesDescription", "StudyDescription", "ProtocolName")
+    return " ".join(text(header, keyword) for keyword in names).replace("_", " ")
+
+
+def is_raw(header: Dataset) -> bool:
+    intent = text(header, "PresentationIntentType")
+    return intent == "FOR PROCESSING" or uid.UID(header.SOPClassUID).name.endswith("For Processing")
 
 
 def number_of(header: Dataset, keyword: str) -> int:

@@ -10,13 +10,15 @@ from pillion.analyzer.routing.routes import (
     Route,
     Router,
     Series,
+    body_part,
+    descriptions,
     number_of,
     picture_name,
     route_pictures,
     side_of,
 )
 from pillion.config import Settings
-from pillion.dicom.instances import Instance, coded, frame_count, numbers, text
+from pillion.dicom.instances import Instance, frame_count, numbers
 from pillion.dicom.planes import Plane, UnusableSeriesError
 from pillion.dicom.sources import Source
 
@@ -36,10 +38,8 @@ _BREAST = re.compile(
 
 def why_not(header: Dataset) -> str | None:
     """Any organ can show a dark spot, so the headers must say breast."""
-    part = " ".join([text(header, "BodyPartExamined"), *coded(header, "AnatomicRegionSequence")])
-    names = ("SeriesDescription", "StudyDescription", "ProtocolName")
-    said = part.strip() or " ".join(text(header, keyword) for keyword in names)
-    return None if _BREAST.search(said.replace("_", " ")) else "is not known to show a breast"
+    said = body_part(header) or descriptions(header)
+    return None if _BREAST.search(said) else "is not known to show a breast"
 
 
 def route(meant: Sequence[Series], study: Sequence[Series], settings: Settings) -> Route:
@@ -101,4 +101,4 @@ def _plausible(spacing: Sequence[float], shape: tuple[int, int]) -> tuple[float,
     return (spacing[0], spacing[1]) if plausible else None
 
 
-ROUTER = Router("breast-ultrasound", "a breast ultrasound", why_not, route)
+ROUTER = Router("breast-ultrasound", "a breast ultrasound", ("US",), why_not, route)

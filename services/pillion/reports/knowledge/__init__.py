@@ -1,4 +1,4 @@
-"""Each analysis's codes and wording, read from the YAML file of its name."""
+"""Each analysis's codes and its wording for radiologists, read from the YAML file of its name."""
 
 from functools import cache
 from pathlib import Path
@@ -10,61 +10,66 @@ from pydicom.sr.coding import Code
 from pillion.reports.result import Result, Side
 
 
-class _Strict(BaseModel):
-    model_config = ConfigDict(extra="forbid")
-
-
-class Section(_Strict):
-    heading: str
-    paragraphs: list[str] = []
-    bullets: list[str] = []
-
-
-class ReportWording(_Strict):
-    sides: dict[Side, str]
+class ReportWording(BaseModel, extra="forbid"):
+    sides: dict[Side, str] = {}
     impression: str
     parts: str = ""
     nothing_found: str
     limits: str
 
 
-class SummaryWording(_Strict):
-    title: str
-    introduction: str
-    seen_heading: str
-    marked_one: str
-    marked_several: str
-    size: str
-    more_areas: str
-    sides: dict[Side, str]
-    no_side: str = "in one of the pictures"
-    left_out: str = ""
-    nothing_found: str
-    caption_marked: str
-    caption_unmarked: str
-    edges: dict[str, str] = {}  # by DICOM's letter for the direction
-    after_findings: list[Section]
-    after_nothing_found: list[Section]
-    urgent: Section
+class Class(BaseModel, extra="forbid"):
+    """One of a classifier's findings."""
+
+    label: str
+    code: Code
+    words: list[str]  # what a draft may call it
+    present: str  # the sentence that stands in where a draft has none
+    idioms: dict[str, bool] = {}  # whole sentences that assert or deny it, as patterns
 
 
-class Knowledge(_Strict):
+class Types(BaseModel, extra="forbid"):
+    """Exclusive classes, of which the report names the likely one."""
+
+    heading: str
+    names: dict[str, str]
+    likely: str
+    abstained: str
+    caveat: str
+
+
+class Measure(BaseModel, extra="forbid"):
+    label: str
+    code: Code
+    unit: Code = Code("1", "UCUM", "no units")
+
+
+class Knowledge(BaseModel):
+    model_config = ConfigDict(extra="forbid")
+
     series: str  # how its series descriptions begin
     label: str
     parts: list[str] = []  # in the order of the worker's numbers
     segment_per_finding: bool = False
+    upright: bool = False  # whether slices are turned the way radiologists hang a head
     body_part: str
     anatomy: Code
     finding: Code
     procedure: Code
     report: ReportWording
-    summary: SummaryWording
+    classes: dict[str, Class] = {}
+    types: Types | None = None
+    measures: dict[str, Measure] = {}
+
+
+def analyses() -> list[str]:
+    return sorted(path.stem for path in Path(__file__).parent.glob("*.yaml"))
 
 
 @cache
 def knowledge_for(analysis: str) -> Knowledge:
     path = Path(__file__).with_name(f"{analysis}.yaml")
-    return Knowledge.model_validate(yaml.safe_load(path.read_bytes()))
+    return Knowledge.model_validate(yaml.load(path.read_bytes(), yaml.CSafeLoader))
 
 
 def knowledge_of(result: Result) -> Knowledge:

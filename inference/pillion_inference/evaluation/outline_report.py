@@ -1,6 +1,5 @@
 """The figures of a set of cases, as tables and plots."""
 
-import csv
 from collections import Counter
 from pathlib import Path
 
@@ -9,10 +8,9 @@ from matplotlib.figure import Figure
 
 from pillion_inference.evaluation.overlap import mean_with_interval
 from pillion_inference.evaluation.scoring import FALSE_MARKS, Scored, threshold_at
+from pillion_inference.evaluation.tables import Estimate, estimates_table, write_csv
 
 WORST_SHOWN = 12
-
-Estimate = tuple[float, float, float]
 
 
 def figures(cases: list[Scored]) -> dict[str, Estimate]:
@@ -42,29 +40,19 @@ def figures(cases: list[Scored]) -> dict[str, Estimate]:
 def markdown(cases: list[Scored]) -> str:
     outcomes = ", ".join(f"{n} {one}" for one, n in Counter(c.outcome for c in cases).items())
     patients = len({case.patient for case in cases})
-    rows = [
-        f"| {name} | {mean:.3f} | {low:.3f} to {high:.3f} |"
-        for name, (mean, low, high) in figures(cases).items()
-    ]
-    head = ["| Figure | Mean | 95% interval |", "| --- | --- | --- |"]
-    return "\n".join([f"{len(cases)} cases of {patients} patients: {outcomes}.", "", *head, *rows])
+    table = estimates_table(figures(cases))
+    return f"{len(cases)} cases of {patients} patients: {outcomes}.\n\n{table}"
 
 
 def write_table(cases: list[Scored], path: Path) -> None:
     names = list(dict.fromkeys(name for case in cases for name in case.metrics))
-    with path.open("w", encoding="utf-8", newline="") as file:
-        table = csv.writer(file)
-        table.writerow(["case", "outcome", "quality", "lesions", "found", "false marks", *names])
-        for case in cases:
-            # A spreadsheet would run a name such as "=1+1".
-            name = f"'{case.name}" if case.name.startswith(tuple("=+-@\t\r")) else case.name
-            counts = (
-                len(case.marks.found),
-                np.count_nonzero(case.marks.found),
-                len(case.marks.false),
-            )
-            values = (case.metrics.get(one) for one in names)
-            table.writerow([name, case.outcome, case.quality, *counts, *values])
+    rows: list[list[object]] = [
+        ["case", "outcome", "quality", "lesions", "found", "false marks", *names]
+    ]
+    for case in cases:
+        counts = len(case.marks.found), np.count_nonzero(case.marks.found), len(case.marks.false)
+        rows.append([case.name, case.outcome, case.quality, *counts, *map(case.metrics.get, names)])
+    write_csv(path, rows)
 
 
 def draw_plots(cases: list[Scored], path: Path) -> None:

@@ -1,0 +1,2 @@
+name: threshold
+kind: threshold  # it has no weights and no settings

@@ -1,0 +1,55 @@
+"""The encoder's published weights on disk. As a process, it is `pillion models fetch`."""
+
+import hashlib
+import os
+import sys
+from pathlib import Path
+
+ENCODER = "facebook/dinov2-small"
+FILE = "model.safetensors"
+SHA256 = "ae1e99fcefd534ed978cdeb8326f08030c96e28b7a81ffcbc98a857c84d14be1"
+
+
+class MissingEncoderError(Exception):
+    """The message says what to run."""
+
+
+def encoder_file() -> Path:
+    """Inside the installation, unless the site has chosen a folder."""
+    chosen = os.environ.get("PILLION_ENCODER_DIR")
+    return Path(chosen or Path(sys.prefix, "share/pillion/encoders"), ENCODER, FILE)
+
+
+def read_encoder() -> bytes:
+    """The adapters fit these exact weights, and would give nonsense on any others."""
+    file = encoder_file()
+    try:
+        data = file.read_bytes()
+    except OSError as error:
+        problem = f"cannot be read from {file} ({error.strerror})"
+    else:
+        if hashlib.sha256(data).hexdigest() == SHA256:
+            return data
+        problem = f"in {file} is damaged, or another version"
+    raise MissingEncoderError(f"the encoder {ENCODER} {problem}: run `pillion models fetch`")
+
+
+def fetch() -> None:
+    from huggingface_hub import hf_hub_download
+
+    try:
+        read_encoder()
+    except MissingEncoderError:
+        try:
+            hf_hub_download(ENCODER, FILE, local_dir=encoder_file().parent, force_download=True)
+            read_encoder()
+        except Exception as error:  # the hub's client raises its HTTP library's errors too
+            sys.exit(
+                f"Cannot fetch {ENCODER}: {error}\nOn a server without internet, run `pillion "
+                "models fetch --to DIR` elsewhere, copy DIR here, and set encoder_dir to it."
+            )
+    print(f"{ENCODER} is in {encoder_file().parent}.")
+
+
+if __name__ == "__main__":
+    fetch()
