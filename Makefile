@@ -1,9 +1,14 @@
 PYTHON ?= python3
 BIN := .venv/bin
 OHIF := .tools/ohif/package/dist/index.html
-TEST_PACKAGES := chromium dcmtk dicom3tools git iproute2 orthanc orthanc-dicomweb poppler-utils rabbitmq-server
+CONDA := .tools/conda/bin/helm
+TEST_PACKAGES := chromium dcmtk dicom3tools git iproute2 libpixelmed-java orthanc orthanc-dicomweb \
+	poppler-utils postgresql prometheus rabbitmq-server default-jre-headless
+CONDA_PACKAGES := docker-compose etcd kubernetes-client kubernetes-helm kubernetes-server seaweedfs
 # Orthanc cannot be bound to one address, so its tests get a network that has only loopback.
-LOOPBACK_ONLY ?= unshare -rn sh -c 'ip link set lo up && exec "$$@"' --
+# They may mount there too, for a disk that can be filled.
+LOOPBACK_ONLY ?= unshare -rnm sh -c 'ip link set lo up && exec "$$@"' --
+PYTEST := env OMP_NUM_THREADS=1 $(BIN)/pytest -n 2
 
 .PHONY: setup demo test quick lint test-tools protos
 
@@ -20,10 +25,10 @@ demo: setup
 
 test: setup test-tools lint
 	$(BIN)/pytest -m install
-	$(LOOPBACK_ONLY) $(BIN)/pytest -m 'not install'
+	$(LOOPBACK_ONLY) $(PYTEST) -m 'not install'
 
 quick: setup lint
-	$(BIN)/pytest -m 'not slow and not install'
+	$(PYTEST) -m 'not slow and not install'
 
 lint: setup
 	$(BIN)/ruff check
@@ -33,7 +38,10 @@ lint: setup
 
 test-tools:
 	scripts/install-debian-packages $(TEST_PACKAGES) $(if $(shell command -v npm),,npm)
-	$(MAKE) $(OHIF)
+	$(MAKE) $(OHIF) $(CONDA)
+
+$(CONDA):
+	scripts/install-conda-packages .tools/conda $(CONDA_PACKAGES)
 
 $(OHIF):
 	mkdir -p .tools/ohif

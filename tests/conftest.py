@@ -1,3 +1,4 @@
+import os
 from contextlib import ExitStack, closing
 
 import pytest
@@ -8,7 +9,7 @@ from pillion.config import Settings
 from pillion.demo.pacs import StandInPacs, free_port
 from pillion.worker_process import run_worker
 from tests.support.processes import Service
-from tests.support.servers import Orthanc, RabbitMQ
+from tests.support.servers import Orthanc, PostgreSQL, RabbitMQ, SeaweedFS
 from tests.support.studies import head, pipeline_on, routed
 
 settings.register_profile("seeded", derandomize=True, deadline=None, max_examples=50, database=None)
@@ -23,16 +24,18 @@ def worker_address():
 
 @pytest.fixture(scope="session")
 def worker(worker_address):
-    with closing(WorkerClient(worker_address, deadline=120, patience=120)) as client:
+    with closing(WorkerClient(worker_address, Settings(), patience=120)) as client:
         yield client
 
 
 @pytest.fixture(scope="session")
 def analyze(worker):
     """Datasets through the real pipeline and the real worker."""
-    return lambda datasets, **chosen: pipeline_on(worker, **chosen).analyze(
-        routed(datasets, **chosen), "test"
-    )
+
+    def run(datasets, **chosen):
+        return pipeline_on(worker, **chosen).analyze(routed(datasets, **chosen), "test")
+
+    return run
 
 
 @pytest.fixture(scope="session")
@@ -53,6 +56,17 @@ def serve(tmp_path):
 
 
 @pytest.fixture
+def start(serve, pacs, worker, worker_address):
+    """A ready service with the tests' shared worker, which saves starting one each time."""
+
+    def start_(*flags, **settings):
+        settings = {"pacs": pacs.address, "worker_address": worker_address} | settings
+        return serve(*flags, **settings).wait_ready()
+
+    return start_
+
+
+@pytest.fixture
 def pacs():
     with closing(StandInPacs(free_port())) as stand_in:
         yield stand_in
@@ -69,3 +83,18 @@ def orthanc(tmp_path):
 def rabbitmq(tmp_path):
     with closing(RabbitMQ(tmp_path)) as server:
         yield server
+
+
+@pytest.fixture(scope="session")
+def postgresql(tmp_path_factory):
+    server = PostgreSQL(tmp_path_factory.mktemp("postgresql"))
+    yield server
+    server.kill()
+
+
+@pytest.fixture(scope="session")
+def s3(tmp_path_factory):
+    server = SeaweedFS(tmp_path_factory.mktemp("s3"))
+    os.environ.update(server.credentials)
+    yield server
+    server.kill()

@@ -12,6 +12,7 @@ from tests.support.studies import (
     enhanced,
     head,
     needs_data,
+    objects_of,
     reorient,
     seg_mask,
     val_cases,
@@ -24,7 +25,7 @@ def test_mean_dice_on_the_lgg_val_patients(analyze):
     scores = []
     for case in val_cases("brain-lgg"):
         series = case_series(case)
-        seg = dict(analyze(series).objects).get("seg")
+        seg = dict(objects_of(analyze(series))).get("seg")
         scores.append(dice(case.mask, seg_mask(seg, series)) if seg else 0)
     assert len(scores) == 16
     assert np.mean(scores) >= 0.85
@@ -39,14 +40,16 @@ def test_multiple_sclerosis_is_not_marked(analyze):
 def test_the_synthetic_lesion_is_outlined_on_the_left(head_output):
     (finding,) = head_output.result.findings
     assert finding.side == "left"
-    assert dice(seg_mask(dict(head_output.objects)["seg"], head().series()), head().lesion) > 0.85
+    assert (
+        dice(seg_mask(dict(objects_of(head_output))["seg"], head().series()), head().lesion) > 0.85
+    )
 
 
 def test_the_same_input_gives_the_same_output(analyze, head_output):
     again = analyze(head().series()[::-1])
     assert again.result == head_output.result
-    for kind, dataset in again.objects:
-        first = dict(head_output.objects)[kind]
+    for kind, dataset in objects_of(again):
+        first = dict(objects_of(head_output))[kind]
         for keyword in ("SOPInstanceUID", "SeriesInstanceUID", "PixelData", "EncapsulatedDocument"):
             assert dataset.get(keyword) == first.get(keyword)
 
@@ -63,7 +66,7 @@ def test_the_outline_does_not_depend_on_how_the_volume_is_stored(
     affine = head().affine @ np.diag([0.5, 1, 1, 1])
     axial = head().voxels.repeat(2, axis=0)
     clean = flair_series(axial, affine, "AXIAL")
-    expected = seg_mask(dict(analyze(clean).objects)["seg"], clean)
+    expected = seg_mask(dict(objects_of(analyze(clean)))["seg"], clean)
     series = flair_series(*reorient(axial, affine, order, flips), "TURNED")
     series = [enhanced(series)] if multiframe else series
 
@@ -72,12 +75,12 @@ def test_the_outline_does_not_depend_on_how_the_volume_is_stored(
     assert output.result.findings[0].side == "left"
     assert (
         dice(
-            seg_mask(dict(output.objects)["seg"], series),
+            seg_mask(dict(objects_of(output))["seg"], series),
             reorient(expected, affine, order, flips)[0],
         )
         > 0.97
     )
-    key = dict(output.objects)["key-image"]
+    key = dict(objects_of(output))["key-image"]
     assert key.PatientOrientation == (["P", "F"] if order[0] == 2 else ["L", "F"])
     rows, columns = np.nonzero((key.pixel_array[:768] == (255, 140, 0)).all(axis=-1))
     assert rows.mean() < 384  # the lesion is high, in front and on the left
@@ -96,8 +99,8 @@ def test_scale_offset_and_inversion_do_not_matter(analyze, head_output):
     series = flair_series(30_000 - head().voxels * 9, head().affine, "INVERTED")
     for image in series:
         image.PhotometricInterpretation = "MONOCHROME1"
-    clean = seg_mask(dict(head_output.objects)["seg"], head().series())
-    assert dice(seg_mask(dict(analyze(series).objects)["seg"], series), clean) > 0.99
+    clean = seg_mask(dict(objects_of(head_output))["seg"], head().series())
+    assert dice(seg_mask(dict(objects_of(analyze(series)))["seg"], series), clean) > 0.99
 
 
 @pytest.mark.parametrize(("first", "reason"), [(100, "slices cover 100 mm"), (70, "cut off")])
@@ -125,7 +128,7 @@ def test_a_picture_of_no_head_is_declined(analyze, picture):
     }
     output = analyze(flair_series(voxels[picture], head().affine, picture))
     assert output.result.outcome == "declined"
-    assert list(dict(output.objects)) == ["report"]
+    assert list(dict(objects_of(output))) == ["report"]
 
 
 @needs_data
@@ -153,11 +156,11 @@ def test_a_scan_that_is_cropped_into_the_brain_keeps_its_outline(analyze, name):
     margins = np.array([12, 10, 6]) / case.grid.spacing
     box = tuple(slice(s.start + int(m), s.stop - int(m)) for s, m in zip(box, margins, strict=True))
     series = flair_series(flair[box], case.grid.crop(box).affine, "CROPPED")
-    assert dice(seg_mask(dict(analyze(series).objects)["seg"], series), case.mask[box]) > 0.8
+    assert dice(seg_mask(dict(objects_of(analyze(series)))["seg"], series), case.mask[box]) > 0.8
 
 
 def test_the_fuzzy_method_can_be_chosen(analyze):
     output = analyze(head().series(), brain_model="brain-fuzzy")
     assert output.result.model.startswith("brain-fuzzy@")
     assert output.result.quality is None
-    assert dice(seg_mask(dict(output.objects)["seg"], head().series()), head().lesion) > 0.7
+    assert dice(seg_mask(dict(objects_of(output))["seg"], head().series()), head().lesion) > 0.7

@@ -15,6 +15,7 @@ from tests.support.studies import (
     dice,
     mr_series,
     needs_data,
+    objects_of,
     of_kind,
     reorient,
     seg_labels,
@@ -60,7 +61,7 @@ def test_the_parts_are_disjoint_segments_that_match_the_label(case, output):
 
 @pytest.mark.slow
 def test_dciodvfy_finds_no_error(output, tmp_path):
-    for kind, dataset in output.objects:
+    for kind, dataset in objects_of(output):
         dataset.save_as(tmp_path / kind, enforce_file_format=True)
         verdict = subprocess.run(["dciodvfy", tmp_path / kind], capture_output=True, text=True)
         assert re.findall("^Error.*", verdict.stderr, re.M) == [], kind

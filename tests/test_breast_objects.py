@@ -21,9 +21,11 @@ from pillion.config import Settings
 from pillion.dicom.instances import encode
 from pillion.dicom.planes import Plane
 from pillion.dicom.sources import Source
+from pillion.state.images import Arrival
 from pillion.state.ledger import Ledger
-from pillion.state.states import Task
-from pillion.state.store import Store
+from pillion.state.queue import LocalQueue
+from pillion.state.states import ANALYZE
+from pillion.state.store import FolderStore
 from pillion_protos.worker_pb2 import Lesion
 from tests.support.breasts import code, mammogram, on_a_screen, region, tomosynthesis, ultrasound
 from tests.support.studies import (
@@ -31,6 +33,7 @@ from tests.support.studies import (
     dice,
     instances,
     item,
+    objects_of,
     of_kind,
     pipeline_on,
     routed,
@@ -58,9 +61,7 @@ class MarksWhatIsBright:
 
 
 def run(datasets, **settings):
-    output = pipeline_on(MarksWhatIsBright()).analyze(routed(datasets, **settings), "test")
-    read = [(kind, pydicom.dcmread(BytesIO(encode(one)))) for kind, one in output.objects]
-    return replace(output, objects=read)
+    return pipeline_on(MarksWhatIsBright()).analyze(routed(datasets, **settings), "test")
 
 
 def pixels(*boxes, shape=(601, 403), gray=60, corner=None):
@@ -118,7 +119,9 @@ def test_every_view_is_read_and_named():
         for one in content(report, "Long axis")
     ]
     assert sources == [study[n].SOPInstanceUID for n in (0, 0, 3)]
-    assert len({one.SOPInstanceUID for _, one in output.objects}) == len(output.objects) == 6
+    assert (
+        len({one.SOPInstanceUID for _, one in objects_of(output)}) == len(objects_of(output)) == 6
+    )
 
 
 @pytest.mark.slow
@@ -135,7 +138,7 @@ def test_every_view_is_read_and_named():
 def test_dciodvfy_finds_no_error(study, tmp_path):
     output = run(study(), tomosynthesis=True)
     assert output.result.outcome == "findings"
-    for kind, dataset in output.objects:
+    for kind, dataset in objects_of(output):
         dataset.save_as(tmp_path / kind)
         verdict = subprocess.run(["dciodvfy", tmp_path / kind], capture_output=True, text=True)
         assert re.findall("^Error.*", verdict.stderr, re.M) == [], kind
@@ -181,7 +184,7 @@ def test_other_mammograms_are_declined(attributes, reason):
     output = run([mammogram(pixels(WIDE), **attributes)])
     assert (output.result.analysis, output.result.outcome) == ("mammography", "declined")
     assert reason in output.result.reason
-    assert list(dict(output.objects)) == ["report"]
+    assert list(dict(objects_of(output))) == ["report"]
 
 
 def test_a_view_that_was_left_out_is_named():
@@ -323,17 +326,19 @@ def test_in_the_service_each_analysis_is_revised_and_fails_on_its_own(tmp_path):
                 raise WorkerError("broken")
             return super().analyze(request)
 
-    ledger, store, worker = Ledger(tmp_path / "ledger"), Store(tmp_path / "store"), Worker()
-    analyzer = Analyzer(ledger, store, worker, Settings())
+    ledger, store, worker = Ledger(tmp_path / "ledger"), FolderStore(tmp_path / "store"), Worker()
+    analyzer = Analyzer(ledger, store, LocalQueue(), pipeline_on(worker), Settings())
 
     def receive(images):
         for image in images:
             key = store.put("study", encode(image))
-            ledger.add_image("study", image.StudyInstanceUID, image.SOPInstanceUID, key, 0)
-        return ledger.claim(Task.ANALYZE, "study")
+            ledger.images.add(
+                Arrival("study", image.StudyInstanceUID, image.SOPInstanceUID, key), 0
+            )
+        return ledger.jobs.claim(ANALYZE, "study")
 
     def outcomes():
-        return [(one.analysis[0], one.document["outcome"]) for one in ledger.results("study")]
+        return [(one.analysis[0], one.document["outcome"]) for one in ledger.results.of("study")]
 
     job = receive([screen(), *four_views()[:3]])
     with pytest.raises(WorkerError):
@@ -346,7 +351,7 @@ def test_in_the_service_each_analysis_is_revised_and_fails_on_its_own(tmp_path):
     assert outcomes()[2:] == [("b", "findings"), ("m", "findings")]
     first, *_, last = (
         pydicom.dcmread(BytesIO(store.get(one.key)))
-        for result in ledger.results("study")
+        for result in ledger.results.of("study")
         for one in result.objects
         if one.kind == "report"
     )

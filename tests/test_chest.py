@@ -10,10 +10,18 @@ from pillion.reports.knowledge import knowledge_for
 from pillion.worker_process import run_worker
 from tests.support.outputs import dciodvfy_errors, false_sentences, printed, sections
 from tests.support.pictures import classified, corpus, corpus_gray, laterals, radiograph
-from tests.support.studies import content, head, needs_data, of_kind, pipeline_on, routed
+from tests.support.studies import (
+    content,
+    head,
+    needs_data,
+    objects_of,
+    of_kind,
+    pipeline_on,
+    routed,
+)
 
 pytestmark = needs_data
-SIX = {"atelectasis", "cardiomegaly", "consolidation", "edema", "effusion", "pneumothorax"}
+WELL_TOLD = {"atelectasis", "cardiomegaly", "edema", "effusion", "pneumothorax"}
 
 
 def pictures(finding):
@@ -35,10 +43,10 @@ def test_a_finding_gets_a_checked_draft_a_heat_map_and_a_summary(large_heart, tm
     result, report = output.result, sections(output.document)
     assert list(output.document["scores"]) == sorted(knowledge_for("chest").classes)
     found = [one.kind for one in result.findings]
-    assert set(result.assessed) >= SIX and "hernia" not in result.assessed
+    assert set(result.assessed) >= WELL_TOLD and "hernia" not in result.assessed
     assert not false_sentences(report["Findings"], found, result.assessed)
     assert "pneumothorax" in report["Looked for"] and "hernia" in report["Not assessed"].lower()
-    assert [kind for kind, _ in output.objects] == [
+    assert [kind for kind, _ in objects_of(output)] == [
         "report",
         *["key-image"] * len(found),
         "summary",
@@ -52,7 +60,7 @@ def test_a_finding_gets_a_checked_draft_a_heat_map_and_a_summary(large_heart, tm
     key = of_kind(output, "key-image")[found.index("cardiomegaly")].pixel_array[:768].astype(int)
     row, column = np.argwhere(key[..., 0] - key[..., 2] > 90).mean(axis=0) / 768
     assert 0.4 < row < 0.75 and 0.42 < column < 0.68  # on the heart
-    assert not [error for _, one in output.objects for error in dciodvfy_errors(one, tmp_path)]
+    assert not [error for _, one in objects_of(output) for error in dciodvfy_errors(one, tmp_path)]
 
 
 @pytest.mark.parametrize("form", ["inverted", "large", "collimated", "anonymized"])
@@ -97,21 +105,21 @@ def test_nothing_else_gets_a_chest_report_whatever_its_header_claims(analyze):
     for pixels in (*laterals(), *map(corpus_gray, cases), upside_down):
         output = analyze([radiograph(pixels)])
         assert (output.result.analysis, output.result.outcome) == ("chest", "declined")
-        assert [kind for kind, _ in output.objects] == ["report"] and not output.result.scores
+        assert [kind for kind, _ in objects_of(output)] == ["report"] and not output.result.scores
 
 
 def test_a_radiograph_that_nobody_called_a_chest_sends_nothing_to_the_pacs(analyze):
     for part in ("HIP", None):
         output = analyze([radiograph(corpus_gray("cr-hip-jpeg-extended"), BodyPartExamined=part)])
         assert (output.result.analysis, output.result.outcome) == (None, "declined")
-        assert not output.objects
+        assert not objects_of(output)
 
 
 @pytest.mark.slow
 def test_a_missing_encoder_stops_only_what_needs_it(tmp_path):
     with (
         run_worker(None, Settings(encoder_dir=tmp_path), quiet=True) as address,
-        closing(WorkerClient(address, deadline=120, patience=120)) as worker,
+        closing(WorkerClient(address, Settings(), patience=120)) as worker,
     ):
         with pytest.raises(WorkerUnpreparedError, match="run `pillion models fetch`"):
             pipeline_on(worker).analyze(routed([radiograph(pictures("edema")[0])]), "test")

@@ -7,18 +7,25 @@ from io import BytesIO
 
 import nibabel
 import numpy as np
-import pydicom
 import pytest
 from pypdf import PdfReader
 
 from pillion.analyzer.worker_client import Segmentation
 from pillion.demo.series import flair_series
 from pillion.dicom.documents import summary_pdf
-from pillion.dicom.instances import encode
 from pillion.reports.text import report_sections
 from pillion_protos.worker_pb2 import Lesion
 from tests.support.processes import PILLION
-from tests.support.studies import content, enhanced, head, pipeline_on, routed, seg_mask, values
+from tests.support.studies import (
+    content,
+    enhanced,
+    head,
+    objects_of,
+    pipeline_on,
+    routed,
+    seg_mask,
+    values,
+)
 
 SHAPE = (25, 37, 23)  # odd, so that frames do not start on a byte
 OBLIQUE = np.array([[0, 0, 1.5, -9], [3.2, 1.2, 0, 30], [-2.4, 1.6, 0, 4], [0, 0, 0, 1]])
@@ -48,7 +55,7 @@ def marked_volume():
 def run(series, lesions=2, reliable=True):
     worker = GivenOutline(lesions, reliable)
     output = pipeline_on(worker).analyze(routed(series), "test")
-    objects = {k: pydicom.dcmread(BytesIO(encode(v))) for k, v in output.objects}
+    objects = dict(objects_of(output))
     return output.result, objects
 
 
@@ -130,7 +137,7 @@ def test_the_seg_is_on_the_source_grid_with_every_frame(multiframe):
 @pytest.mark.parametrize("source", ["oblique", "model"])
 def test_dcmqi_reads_the_same_voxels_at_the_same_places(source, head_output, tmp_path):
     if source == "model":
-        seg, affine = dict(head_output.objects)["seg"], head().affine
+        seg, affine = dict(objects_of(head_output))["seg"], head().affine
         mask = seg_mask(seg, head().series())
     else:
         seg, affine, mask = run(marked_series())[1]["seg"], OBLIQUE, marked_volume() <= 2

@@ -11,7 +11,7 @@ from playwright.sync_api import expect, sync_playwright
 
 from tests.support.ohif import serve_ohif
 from tests.support.processes import wait_until
-from tests.support.studies import head
+from tests.support.studies import head, objects_of
 
 pytestmark = pytest.mark.slow
 expect.set_options(timeout=90_000)
@@ -23,7 +23,7 @@ def open_study(orthanc):
         browser = playwright.chromium.launch(executable_path=shutil.which("chromium"))
 
         def open_(series, output):
-            orthanc.upload([*series, *dict(output.objects).values()])
+            orthanc.upload([*series, *dict(objects_of(output)).values()])
             page = browser.new_page(viewport={"width": 1400, "height": 850})
             page.set_default_timeout(90_000)
             page.add_init_script("""localStorage.setItem('shownTours', '["basicViewerTour"]')""")
@@ -53,7 +53,7 @@ def test_the_overlay_shows_on_the_patients_left(open_study, head_output):
     (finding,) = head_output.result.findings
     page = open_study(head().series(), head_output)
 
-    open_series(page, dict(head_output.objects)["seg"])
+    open_series(page, dict(objects_of(head_output))["seg"])
     page.locator("[data-cy=yes-hydrate-btn]").click()
     page.locator("[data-cy=panelSegmentation-btn]").click()
     page.get_by_text(finding.label).first.click()
@@ -69,7 +69,7 @@ def test_the_measurements_show_on_the_patients_left(open_study, head_output):
     (finding,) = head_output.result.findings
     page = open_study(head().series(), head_output)
 
-    open_series(page, dict(head_output.objects)["report"])
+    open_series(page, dict(objects_of(head_output))["report"])
     label = page.locator("svg.svg-layer text").filter(has_text=f"{finding.size_mm:.0f}")
     # OHIF often leaves an SR's lines undrawn until something makes it paint again.
     for attempt in range(1, 21):
@@ -95,6 +95,6 @@ def test_the_measurements_show_on_the_patients_left(open_study, head_output):
 def test_report_without_a_lesion_opens_with_its_text(open_study, analyze, series, words):
     output = analyze(series())
     page = open_study(series(), output)
-    open_series(page, dict(output.objects)["report"])
+    open_series(page, dict(objects_of(output))["report"])
     expect(page.get_by_text(words).first).to_be_visible()
     expect(page.get_by_text("Something went wrong")).to_have_count(0)

@@ -4,12 +4,15 @@ from contextlib import closing, contextmanager
 
 import pytest
 
+from pillion.analyzer.role import Analyzer
+from pillion.config import Settings
 from pillion.demo.pacs import push
-from pillion.state.jobs import Runner
+from pillion.state.images import Arrival
 from pillion.state.ledger import Ledger
 from pillion.state.queue import QueueError
 from pillion.state.rabbitmq import DEAD_LETTERS, RabbitQueue
-from pillion.state.states import Task
+from pillion.state.runner import Limit, Runner
+from pillion.state.states import ANALYZE
 from tests.support.processes import wait_until
 from tests.support.studies import by_modality, head
 
@@ -19,7 +22,7 @@ pytestmark = pytest.mark.slow
 @contextmanager
 def consuming(queue, handle):
     stop = threading.Event()
-    thread = threading.Thread(target=queue.consume, args=(Task.ANALYZE, handle, stop))
+    thread = threading.Thread(target=queue.consume, args=(ANALYZE, handle, stop))
     thread.start()
     yield
     stop.set()
@@ -39,9 +42,9 @@ def test_a_long_job_keeps_its_connection_and_takes_one_message_at_a_time(rabbitm
         if study == "long":
             time.sleep(5)  # several missed heartbeats, if the work ran on the connection's thread
 
-    with closing(RabbitQueue(f"{rabbitmq.url}?heartbeat=1")) as queue:
+    with closing(RabbitQueue(Settings(broker=f"{rabbitmq.url}?heartbeat=1"))) as queue:
         for study in ("long", "next", "last"):
-            queue.publish(Task.ANALYZE, study)
+            queue.publish(ANALYZE, study)
         with consuming(queue, handle):
             wait_until(lambda: len(handled) >= 3, "three jobs")
     assert [study for study, _ in handled] == ["long", "next", "last"]
@@ -50,18 +53,20 @@ def test_a_long_job_keeps_its_connection_and_takes_one_message_at_a_time(rabbitm
 
 def test_a_failing_job_comes_back_through_the_broker_and_then_is_a_dead_letter(rabbitmq, tmp_path):
     ledger, attempts = Ledger(tmp_path / "ledger"), []
-    ledger.add_image("poison", "1.2", "1.2.1", "key", wait=0)
+    ledger.images.add(Arrival("poison", "1.2", "1.2.1", "key"), wait=0)
 
     def work(job):
         attempts.append(job.attempt)
         raise MemoryError
 
-    with closing(RabbitQueue(rabbitmq.url)) as queue:
-        queue.publish(Task.ANALYZE, "poison")
-        queue.publish(Task.ANALYZE, "not a study id")
-        with consuming(queue, Runner("analyzer", Task.ANALYZE, work, ledger, queue, 3).handle):
+    with closing(RabbitQueue(Settings(broker=rabbitmq.url))) as queue:
+        queue.publish(ANALYZE, "poison")
+        queue.publish(ANALYZE, "not a study id")
+        queue.publish("deliver", "declared")
+        limit = Limit(3, Analyzer(ledger, None, queue, None, None).give_up)
+        with consuming(queue, Runner("analyzer", ANALYZE, work, ledger.jobs, queue, limit).handle):
             wait_until(lambda: depth(rabbitmq, DEAD_LETTERS) == 2, "two dead letters")
-        assert (attempts, ledger.state("poison")) == ([1, 2, 3], "failed")
+        assert (attempts, ledger.history.state("poison")) == ([1, 2, 3], "failed")
 
         with rabbitmq.connect() as connection:
             channel = connection.channel()
@@ -71,7 +76,7 @@ def test_a_failing_job_comes_back_through_the_broker_and_then_is_a_dead_letter(r
                     DEAD_LETTERS, durable=True, arguments={"x-queue-type": "classic"}
                 )
         with pytest.raises(QueueError, match="did not accept"):
-            queue.publish(Task.DELIVER, "unroutable")
+            queue.publish("deliver", "unroutable")
 
 
 def test_a_study_received_while_the_broker_is_down_is_finished(

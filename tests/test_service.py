@@ -13,32 +13,10 @@ from pynetdicom.sop_class import MRImageStorage, SegmentationStorage
 from pillion.config import ConfigError
 from pillion.demo.pacs import StandInPacs, free_port, push
 from pillion.logs import study_id
-from pillion.state.ledger import Ledger
 from tests.support.processes import answers, http, is_running, wait_until
-from tests.support.studies import by_modality, content, head, small_series, write
+from tests.support.studies import by_modality, content, head, objects_of, small_series, write
 
 pytestmark = pytest.mark.slow
-
-
-@pytest.fixture
-def start(serve, pacs, worker, worker_address):
-    """With the tests' shared worker, which saves starting one each time."""
-
-    def start_(*flags, **settings):
-        settings = {"pacs": pacs.address, "worker_address": worker_address} | settings
-        return serve(*flags, **settings).wait_ready()
-
-    return start_
-
-
-def send(service, images):
-    assert [reply.Status for reply in push(images, service.port)] == [0] * len(images)
-
-
-def settle(service, images):
-    ledger = Ledger(service.data / "ledger.sqlite")
-    study = study_id(images[0].StudyInstanceUID)
-    wait_until(lambda: ledger.state(study) == "done", f"the study to be done; see {service.log}")
 
 
 def test_bad_input_gets_a_status_and_the_service_goes_on(start, pacs, tmp_path):
@@ -53,26 +31,26 @@ def test_bad_input_gets_a_status_and_the_service_goes_on(start, pacs, tmp_path):
     with socket.create_connection(("127.0.0.1", service.port)) as connection:
         connection.sendall(b"GET / HTTP/1.1\r\n\r\n")
 
-    send(service, small_series("CT", Modality="CT"))
-    assert "is not MR" in service.wait_for("result", outcome="declined")["reason"]
+    service.send(small_series("CT", Modality="CT"))
+    assert "no rule names" in service.wait_for("result", outcome="declined")["reason"]
     files = write(head().series(), tmp_path / "head").iterdir()
     dcmtk = ["/usr/bin/storescu", "-aec", "PILLION", "127.0.0.1", str(service.port), *files]
     subprocess.run(dcmtk, check=True, env={"TCP_NODELAY": "1"})
-    settle(service, head().series())
+    service.settle(head().series())
     assert set(by_modality(pacs.received)) == {"SEG", "SR", "OT", "DOC"}
     assert service.metric("pillion_images_total", status="invalid") == 2
 
 
 def test_a_gap_is_declined_and_the_late_slice_makes_a_revision(start, pacs):
     service, series = start(wait_seconds=2), head().series()
-    send(service, series[:20] + series[21:])
-    settle(service, series)
+    service.send(series[:20] + series[21:])
+    service.settle(series)
     assert service.events("waiting")
     (declined,) = pacs.received
     assert "gap where 1 slice is missing" in content(declined, "Impression")[0].TextValue
 
-    send(service, series[20:21])
-    settle(service, series)
+    service.send(series[20:21])
+    service.settle(series)
     report = by_modality(pacs.received[1:])["SR"]
     replaced = report.PredecessorDocumentsSequence[0].ReferencedSeriesSequence[0]
     assert replaced.ReferencedSOPSequence[0].ReferencedSOPInstanceUID == declined.SOPInstanceUID
@@ -81,16 +59,16 @@ def test_a_gap_is_declined_and_the_late_slice_makes_a_revision(start, pacs):
 
 def test_repeats_other_series_and_our_own_results_add_nothing(start, pacs, head_output):
     service, series = start(), head().series()
-    send(service, series)
-    settle(service, series)
+    service.send(series)
+    service.settle(series)
     assert {one.SOPInstanceUID for one in pacs.received} == {
-        one.SOPInstanceUID for _, one in head_output.objects
+        one.SOPInstanceUID for _, one in objects_of(head_output)
     }
     t1 = small_series("SYNTHETIC", SeriesInstanceUID="1.2.3", EchoTime=10)
     for image in series:
         image.compress("1.2.840.10008.1.2.5", generate_instance_uid=False)
-    send(service, [*series, *t1, *pacs.received])
-    settle(service, series)
+    service.send([*series, *t1, *pacs.received])
+    service.settle(series)
     assert len(pacs.received) == 4
     assert service.metric("pillion_images_total", status="own") == 4
     assert service.metric("pillion_stage_seconds_count", stage="inference") == 1
@@ -107,18 +85,18 @@ def test_a_connected_sender_extends_the_wait(start):
     association = entity.associate("127.0.0.1", service.port)
     assert association.send_c_store(slow[0]).Status == 0
     for count in range(1, 8):  # each round takes a quiet time
-        send(service, quick[count : count + 1])
+        service.send(quick[count : count + 1])
         service.wait_for("result", count)
     assert not service.events("result", study=study_id(slow[0].StudyInstanceUID))
     association.release()
-    settle(service, slow)
+    service.settle(slow)
 
 
 def test_nothing_acknowledged_is_lost_to_kills_or_a_pacs_that_is_down(serve):
     port, series = free_port(), head().series()
     service = serve("--pacs", f"PACS@127.0.0.1:{port}").wait_ready()
     (worker,) = service.worker_pids()
-    send(service, series)
+    service.send(series)
     service.kill()
     wait_until(lambda: not is_running(worker), "the worker to follow its parent")
 
@@ -128,7 +106,7 @@ def test_nothing_acknowledged_is_lost_to_kills_or_a_pacs_that_is_down(serve):
     service.kill()
     service.start()
     with closing(StandInPacs(port)) as pacs:
-        settle(service, series)
+        service.settle(series)
     assert len(by_modality(pacs.received)) == 4
     assert len(service.events("inference done")) == 1
 
@@ -138,8 +116,8 @@ def test_a_killed_worker_is_replaced_and_sigterm_exits_cleanly(serve, pacs):
     os.kill(service.worker_pids()[0], signal.SIGKILL)
     wait_until(lambda: not answers(service.url("/readyz")), "not ready")
     assert http(service.url("/healthz")) == b"ok\n"
-    send(service, head().series())
-    settle(service, head().series())
+    service.send(head().series())
+    service.settle(head().series())
     assert len(pacs.received) == 4
     service.process.terminate()
     assert service.process.wait(30) == 0
@@ -157,13 +135,13 @@ def test_a_busy_pacs_is_retried_and_a_refused_seg_holds_nothing_up(start):
 
     with closing(Picky(free_port())) as pacs:
         service, series = start(pacs=pacs.address), head().series()
-        send(service, series)
-        settle(service, series)
+        service.send(series)
+        service.settle(series)
         assert set(by_modality(pacs.received)) == {"SR", "OT", "DOC"}
         assert service.metric("pillion_deliveries_total", kind="seg", status="refused") == 1
         pacs.refusing = False
-        send(service, series[:1])
-        settle(service, series)
+        service.send(series[:1])
+        service.settle(series)
         assert len(by_modality(pacs.received)) == 4
 
 
@@ -176,7 +154,7 @@ def test_a_pacs_that_hangs_up_on_the_seg_still_gets_the_rest(start):
 
     with closing(Brittle(free_port())) as pacs:
         service = start(pacs=pacs.address)
-        send(service, head().series())
+        service.send(head().series())
         service.wait_for("will retry")
         assert set(by_modality(pacs.received)) == {"SR", "OT", "DOC"}
 
@@ -195,7 +173,7 @@ def test_an_image_that_cannot_be_stored_is_not_acknowledged(start):
 
 def test_only_allowed_senders_get_in(start):
     service = start("--allow", "PACS@127.0.0.0/8", "--allow", "ELSEWHERE@192.0.2.1")
-    send(service, small_series()[:1])
+    service.send(small_series()[:1])
     for stranger in ("STRANGER", "ELSEWHERE"):
         with pytest.raises(ConfigError):
             push(small_series()[:1], service.port, stranger)

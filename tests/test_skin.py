@@ -9,7 +9,7 @@ from pillion_inference.analyses.skin_measures import measure
 from pillion_inference.automata import threshold
 from tests.support.outputs import dciodvfy_errors, printed
 from tests.support.pictures import classified, corpus, corpus_gray, dermoscopy
-from tests.support.studies import dice, needs_data, of_kind, seg_mask, values
+from tests.support.studies import dice, needs_data, objects_of, of_kind, seg_mask, values
 
 
 def shape_measures(mask, spacing=(1, 1)):
@@ -68,7 +68,7 @@ def test_a_lesion_is_outlined_measured_and_scored_but_its_summary_has_no_score(a
     assert {"asymmetry", "border_irregularity", "color_variation"} < set(finding["measures"])
     page = printed(of_kind(output, "summary")[0])
     assert "Left side of your body" in page and "elanoma" not in page.replace("skin-melanoma@", "")
-    assert not [error for _, one in output.objects for error in dciodvfy_errors(one, tmp_path)]
+    assert not [error for _, one in objects_of(output) for error in dciodvfy_errors(one, tmp_path)]
 
 
 @needs_data

@@ -12,6 +12,7 @@ from pillion_inference.encoder import PATCH, WIDTH, Adapter, Encoder
 from pillion_inference.windows import closer_frames, inverted, resized, window
 
 HIDDEN = 64
+RARE = -2.6  # a logit
 
 
 class Network(BaseModel):
@@ -45,8 +46,11 @@ class Member(nn.Module):
     def __init__(self, classes: int, rank: int) -> None:
         super().__init__()
         self.adapter = Adapter(rank)
+        # All pictures of a kind are alike to the encoder, so what they share is taken out.
+        self.centred = nn.BatchNorm1d(WIDTH, affine=False)
         self.whole = nn.Linear(WIDTH, classes)
         self.local = nn.Sequential(
+            nn.BatchNorm2d(WIDTH, affine=False),
             nn.Conv2d(WIDTH, HIDDEN, 1),
             nn.GELU(),
             nn.Conv2d(HIDDEN, HIDDEN, 3, padding=1),
@@ -54,10 +58,12 @@ class Member(nn.Module):
             nn.Conv2d(HIDDEN, classes + 1, 1),
         )
         nn.init.zeros_(self.whole.weight)
+        for bias in (self.whole.bias, self.local.get_parameter("5.bias")):
+            nn.init.constant_(bias, RARE)
 
     def forward(self, encoder: Encoder, pictures: Tensor) -> Reading:
         whole, patches = encoder(pictures, self.adapter)
-        return Reading(self.whole(whole / 4).float(), self.local(patches).float())
+        return Reading(self.whole(self.centred(whole) / 2).float(), self.local(patches).float())
 
 
 class Classifier(nn.Module):

@@ -1,11 +1,13 @@
-"""DINOv2-small, a vision transformer that every classifier shares, each with its own adapter."""
+"""DINOv2-small, a vision transformer that every classifier shares, each with its own adapter.
+
+No blocks are dropped in training: on chests, that noise drowned the findings.
+"""
 
 import torch
 from torch import Tensor, nn
 from torch.nn import functional
 
 PATCH, WIDTH, DEPTH, HEADS = 14, 384, 12, 6
-SKIPPED_SHARE = 0.2  # of the samples that skip the last block in training; fewer skip earlier ones
 IMAGENET_MEAN, IMAGENET_DEVIATION = (0.485, 0.456, 0.406), (0.229, 0.224, 0.225)
 # Each dense layer of a block: its shape, and its parts in the published weights.
 LAYERS = {
@@ -49,12 +51,8 @@ class Encoder:
         if adapter:
             for name in LAYERS:
                 stacks |= {f"{name}.down": adapter.down[name], f"{name}.up": adapter.up[name]}
-        kept = torch.ones(DEPTH, 2, len(tokens), 1, 1, device=tokens.device)
-        if adapter and adapter.training:
-            share = 1 - torch.linspace(0, SKIPPED_SHARE, DEPTH).to(kept).view(-1, 1, 1, 1, 1)
-            kept = (torch.rand_like(kept) < share) / share
-        for own, *weights in zip(kept, *(stack.unbind() for stack in stacks.values()), strict=True):
-            tokens = _block(tokens, dict(zip(stacks, weights, strict=True)), own)
+        for weights in zip(*(stack.unbind() for stack in stacks.values()), strict=True):
+            tokens = _block(tokens, dict(zip(stacks, weights, strict=True)))
         tokens = _norm(tokens, self._ends, "layernorm")
         return tokens[:, 0], tokens[:, 1:].mT.unflatten(2, (-1, pictures.shape[-1] // PATCH))
 
@@ -76,7 +74,7 @@ class Encoder:
         return torch.cat([first, patches.flatten(2).mT], dim=1)
 
 
-def _block(tokens: Tensor, weights: dict[str, Tensor], kept: Tensor) -> Tensor:
+def _block(tokens: Tensor, weights: dict[str, Tensor]) -> Tensor:
     def dense(name: str, values: Tensor) -> Tensor:
         if torch.is_autocast_enabled(values.device.type):  # once, and not for each product
             values = values.bfloat16()
@@ -92,9 +90,9 @@ def _block(tokens: Tensor, weights: dict[str, Tensor], kept: Tensor) -> Tensor:
         seen = functional.scaled_dot_product_attention(query, key, value)
     else:  # the CPU's fused kernel takes three times as long to train
         seen = (query * query.shape[-1] ** -0.5 @ key.mT).softmax(dim=-1) @ value
-    tokens = tokens.addcmul(dense("mix", seen.transpose(1, 2).flatten(2)), weights[SCALES[0]] * kept[0])
+    tokens = tokens.addcmul(dense("mix", seen.transpose(1, 2).flatten(2)), weights[SCALES[0]])
     hidden = functional.gelu(dense("expand", _norm(tokens, weights, "norm2")))
-    return tokens.addcmul(dense("contract", hidden), weights[SCALES[1]] * kept[1])
+    return tokens.addcmul(dense("contract", hidden), weights[SCALES[1]])
 
 
 def _norm(tokens: Tensor, weights: dict[str, Tensor], name: str) -> Tensor:

@@ -22,5 +22,12 @@ class Resemblance:
 
     def strangeness(self, descriptor: Tensor) -> float:
         """The Mahalanobis distance per descriptor: about 1 for a training case."""
-        whitened = (descriptor.cpu() - self.parameters[0]) @ self.parameters[1:]
-        return float(whitened.square().mean().sqrt())
+        return float(self._whitened(descriptor).square().mean().sqrt())
+
+    def towards(self, foils: Tensor, descriptor: Tensor) -> Tensor:
+        """How far it lies from the training cases (0) towards each foil's mean descriptor (1)."""
+        ways = self._whitened(foils)
+        return ways @ self._whitened(descriptor) / ways.square().sum(dim=1)
+
+    def _whitened(self, descriptors: Tensor) -> Tensor:
+        return (descriptors.cpu() - self.parameters[0]) @ self.parameters[1:]

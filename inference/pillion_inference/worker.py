@@ -1,4 +1,6 @@
-"""The gRPC worker: `python -m pillion_inference.worker ADDRESS`.
+"""The gRPC worker.
+
+`python -m pillion_inference.worker SOCKET [ADDRESS [AUTHORITY KEY CERTIFICATE]]`.
 
 It stops when its standard input closes, so that it never outlives the process that started it.
 """
@@ -10,6 +12,8 @@ import time
 from collections.abc import Iterator
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import replace
+from pathlib import Path
+from typing import Any
 
 import grpc
 import structlog
@@ -21,7 +25,7 @@ from pillion_inference.analyses.catalog import ANALYSES
 from pillion_inference.messages import read_job, respond
 from pillion_inference.models.folders import best_device
 from pillion_inference.models.library import Library
-from pillion_inference.pretrained import MissingEncoderError
+from pillion_inference.pretrained import MissingEncoderError, read_encoder
 from pillion_protos import worker_pb2, worker_pb2_grpc
 from pillion_protos.worker_pb2 import AnalyzeRequest, AnalyzeResponse, Answer
 
@@ -60,6 +64,11 @@ class Worker(worker_pb2_grpc.WorkerServiceServicer):
                 found, reason = None, str(error)
             except MissingEncoderError as error:
                 context.abort(grpc.StatusCode.FAILED_PRECONDITION, str(error))
+            except Exception as error:
+                # After a lack of memory or a CUDA error, this process cannot be trusted.
+                log.exception("inference failed", study=task.study_id)
+                threading.Timer(0.2, os._exit, [1]).start()
+                context.abort(grpc.StatusCode.INTERNAL, type(error).__name__)
             finally:
                 watchdog.cancel()
         seconds = round(time.monotonic() - started, 3)
@@ -71,11 +80,24 @@ class Worker(worker_pb2_grpc.WorkerServiceServicer):
             yield from respond(library.signature, found)
 
 
-def main(address: str) -> None:
+class Health(health.HealthServicer):  # type: ignore[misc]
+    def Check(self, request: Any, context: grpc.ServicerContext) -> Any:  # noqa: N802
+        """The service "encoder" is serving when that file is in place."""
+        if request.service != "encoder":
+            return super().Check(request, context)
+        try:
+            read_encoder()
+        except MissingEncoderError:
+            return health_pb2.HealthCheckResponse(status="NOT_SERVING")
+        return health_pb2.HealthCheckResponse(status="SERVING")
+
+
+def main(private: str, shared: str | None = None, *tls_files: str) -> None:
     structlog.configure(
         processors=[
             structlog.processors.add_log_level,
             structlog.processors.TimeStamper(fmt="iso"),
+            structlog.processors.format_exc_info,
             structlog.processors.JSONRenderer(),
         ],
         logger_factory=structlog.WriteLoggerFactory(),
@@ -84,20 +106,26 @@ def main(address: str) -> None:
     torch.backends.cudnn.deterministic = True
     torch.backends.cudnn.allow_tf32 = False
     device = best_device()
-    server = grpc.server(ThreadPoolExecutor(8), options=[("grpc.so_reuseport", 0)])
+    server = grpc.server(ThreadPoolExecutor(64), options=[("grpc.so_reuseport", 0)])
     worker_pb2_grpc.add_WorkerServiceServicer_to_server(Worker(device), server)
-    status = health.HealthServicer()
+    status = Health()
     for service in ("", worker_pb2.DESCRIPTOR.services_by_name["WorkerService"].full_name):
         status.set(service, health_pb2.HealthCheckResponse.SERVING)
     health_pb2_grpc.add_HealthServicer_to_server(status, server)
-    server.add_insecure_port(address)
+    server.add_insecure_port(private)
+    if shared and tls_files and not shared.startswith("unix:"):
+        authority, key, certificate = (Path(file).read_bytes() for file in tls_files)
+        credentials = grpc.ssl_server_credentials([(key, certificate)], authority, True)
+        server.add_secure_port(shared, credentials)
+    elif shared:
+        server.add_insecure_port(shared)
     server.start()
     log.info("worker ready", device=str(device))
     sys.stdin.read()
     status.enter_graceful_shutdown()
-    server.stop(grace=OVERRUN_SECONDS).wait()
+    server.stop(grace=LONGEST_JOB_SECONDS).wait()
     os._exit(0)  # unloading torch takes most of a second
 
 
 if __name__ == "__main__":
-    main(sys.argv[1])
+    main(*sys.argv[1:])

@@ -18,7 +18,7 @@ from pillion.analyzer.routing import route
 from pillion.analyzer.worker_client import WorkerClient
 from pillion.config import Settings
 from pillion.dicom.documents import summary_pdf
-from pillion.dicom.instances import Instance, InvalidInstanceError, encode, read_instance
+from pillion.dicom.instances import Instance, InvalidInstanceError, read_instance
 from pillion.logs import describe, study_id
 from pillion.reports.result import ANALYZED, Outcome, Result
 from pillion.reports.text import caption
@@ -33,12 +33,10 @@ console = Console(markup=False, highlight=False, emoji=False, soft_wrap=True)
 
 def analyze_paths(paths: Sequence[Path], out: Path, settings: Settings, address: str) -> bool:
     """Write one folder per study. False if any analysis failed."""
-    client = WorkerClient(
-        address, deadline=settings.analysis_seconds, patience=WORKER_START_SECONDS
-    )
+    client = WorkerClient(address, settings, patience=WORKER_START_SECONDS)
     pipeline, outcomes = Pipeline(client, site_wording(settings)), []
     with closing(client), Progress(console=console, disable=not console.is_terminal) as progress:
-        studies = find_studies(paths, out, partial(progress.track, description="Reading"))
+        studies = find_studies(paths, out, settings, partial(progress.track, description="Reading"))
         for uid, instances in progress.track(sorted(studies.items()), description="Analyzing"):
             outputs = _analyze(uid, instances, pipeline, settings)
             _write(out / uid, outputs)
@@ -50,9 +48,9 @@ def analyze_paths(paths: Sequence[Path], out: Path, settings: Settings, address:
     return Outcome.FAILED not in outcomes
 
 
-def _files(paths: Sequence[Path], out: Path) -> Iterator[Path]:
+def _files(paths: Sequence[Path], out: Path | None) -> Iterator[Path]:
     """Every file below the paths, but for results of an earlier run."""
-    seen, out = set(), out.resolve()
+    seen, out = set(), out and out.resolve()
     for path in paths:
         if not path.is_dir():
             yield path
@@ -79,7 +77,10 @@ def _skip(path: object, why: object) -> None:
 
 
 def find_studies(
-    paths: Sequence[Path], out: Path, track: Callable[[list[Path]], Iterable[Path]] = iter
+    paths: Sequence[Path],
+    out: Path | None,
+    settings: Settings,
+    track: Callable[[list[Path]], Iterable[Path]] = iter,
 ) -> dict[str, list[Instance]]:
     """Instances by Study Instance UID. Files that cannot be used are listed on the console."""
     studies: dict[str, dict[str, Instance]] = defaultdict(dict)
@@ -87,7 +88,9 @@ def find_studies(
         try:
             if file.exists() and not file.is_file():
                 raise InvalidInstanceError("not a regular file")
-            instance = read_instance(file.read_bytes)
+            if file.stat().st_size > (largest := settings.max_object_mb * 2**20):
+                raise InvalidInstanceError(f"larger than the limit of {settings.max_object_mb} MB")
+            instance = read_instance(file.read_bytes, largest)
         except OSError as error:
             _skip(file, error.strerror)
         except InvalidInstanceError as error:
@@ -119,17 +122,17 @@ def _analyze(
 
 
 def _write(folder: Path, outputs: Sequence[Output]) -> None:
-    folder.mkdir(exist_ok=True)
+    folder.mkdir(mode=0o700, exist_ok=True)
     for file in list(folder.iterdir()):  # an earlier outline must not stand beside a new decline
         if _OURS.fullmatch(file.name):
             file.unlink()
     counts: Counter[str] = Counter()
-    for kind, dataset in (pair for output in outputs for pair in output.objects):
+    for kind, written in (pair for output in outputs for pair in output.written):
         counts[kind] += 1
         name = kind if counts[kind] == 1 else f"{kind}-{counts[kind]}"
-        (folder / f"{name}.dcm").write_bytes(encode(dataset))
+        (folder / f"{name}.dcm").write_bytes(written.data)
         if kind == "summary":
-            (folder / f"{name}.pdf").write_bytes(summary_pdf(dataset))
+            (folder / f"{name}.pdf").write_bytes(summary_pdf(written.dataset))
     document = {"study_uid": folder.name, "results": [one.document for one in outputs]}
     (folder / RESULT_FILE).write_text(json.dumps(document, indent=2) + "\n")
 

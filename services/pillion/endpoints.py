@@ -2,13 +2,13 @@
 
 import socket
 import threading
-from collections.abc import Callable, Mapping
+from collections.abc import Callable
 from http import HTTPStatus
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 
 from prometheus_client import CONTENT_TYPE_LATEST, generate_latest
 
-Checks = Mapping[str, Callable[[], bool]]
+Checks = dict[str, Callable[[], bool]]  # the service adds to them while it starts
 
 
 def start_endpoints(host: str, port: int, alive: Checks, ready: Checks) -> ThreadingHTTPServer:
@@ -27,7 +27,7 @@ def start_endpoints(host: str, port: int, alive: Checks, ready: Checks) -> Threa
                     self._reply(HTTPStatus.NOT_FOUND, b"try /metrics, /healthz or /readyz\n")
 
         def _report(self, checks: Checks) -> None:
-            if failing := [name for name, check in checks.items() if not check()]:
+            if failing := [name for name, check in dict(checks).items() if not check()]:
                 body = f"failing: {', '.join(failing)}\n"
                 self._reply(HTTPStatus.SERVICE_UNAVAILABLE, body.encode())
             else:

@@ -1,30 +1,38 @@
 """`pillion serve`: builds the chosen roles and runs them until a signal."""
 
+import os
 import signal
 import threading
 from collections.abc import Callable, Iterator, Set
 from contextlib import ExitStack, closing, contextmanager
 from functools import partial
+from itertools import product
 
 import structlog
+from prometheus_client import REGISTRY
 
 from pillion import metrics
+from pillion.analyzer.objects import KINDS
 from pillion.analyzer.pipeline import Pipeline
 from pillion.analyzer.role import MAX_ATTEMPTS, Analyzer
 from pillion.analyzer.routing import ROUTERS
 from pillion.analyzer.worker_client import WorkerClient
 from pillion.config import ConfigError, Settings
-from pillion.endpoints import start_endpoints
+from pillion.endpoints import Checks, start_endpoints
 from pillion.listener.role import Listener
+from pillion.reports.result import Outcome
 from pillion.reports.wording import site_wording
 from pillion.roles import Role
-from pillion.sender.role import Sender
-from pillion.state.jobs import Runner, announce
+from pillion.sender.role import Sender, transport
+from pillion.state.gauges import Gauges
 from pillion.state.ledger import Ledger
-from pillion.state.queue import LocalQueue, Queue
-from pillion.state.rabbitmq import RabbitQueue
-from pillion.state.states import Task
-from pillion.state.store import Store
+from pillion.state.opening import open_ledger, open_queue, open_store
+from pillion.state.outages import OutageError
+from pillion.state.queue import Queue
+from pillion.state.retention import Retention
+from pillion.state.runner import OUTAGE_SECONDS, Limit, Runner, announce
+from pillion.state.states import ANALYZE, Delivery, delivery_task
+from pillion.tls import client_context
 from pillion.version import VERSION
 from pillion.worker_process import run_worker
 
@@ -39,31 +47,35 @@ log = structlog.get_logger()
 def serve(settings: Settings, chosen: Set[Role]) -> None:
     """Run the chosen roles, or all of them."""
     roles = _check_roles(settings, chosen)
+    client_context(settings)  # a bad certificate stops the start, and not a delivery
+    os.umask(0o077)
     stop = threading.Event()
     for number in (signal.SIGINT, signal.SIGTERM):
         signal.signal(number, lambda *_: stop.set())
 
     with ExitStack() as resources:
-        ready: dict[str, Callable[[], bool]] = {"stopping": lambda: not stop.is_set()}
+        alive: Checks = {}
+        ready: Checks = {"starting": lambda: False}
+        with _needs(f"HTTP port {settings.http_port} (--http-port)"):
+            start_endpoints(str(settings.http_host), settings.http_port, alive, ready)
         worker = _worker(settings, roles, resources)
         if roles & {Role.WORKER, Role.ANALYZER}:
             ready["worker"] = worker.is_ready
         loops: dict[str, Loop] = {}
         if roles != {Role.WORKER}:
-            broker = settings.broker
-            queue: Queue = RabbitQueue(broker.get_secret_value()) if broker else LocalQueue()
-            resources.callback(queue.close)
-            loops = _loops(settings, roles, queue, worker)
+            queue = resources.enter_context(closing(open_queue(settings)))
+            if ledger := _wait_for_ledger(settings, stop):
+                loops = _loops(settings, roles, ledger, queue, worker)
             if roles != {Role.LISTENER}:  # images are safe without the broker
                 ready["broker"] = queue.is_ready
 
         threads = [threading.Thread(target=run, args=[stop], name=n) for n, run in loops.items()]
-        alive = {thread.name: thread.is_alive for thread in threads}
         try:
             for thread in threads:
                 thread.start()
-            with _needs(f"HTTP port {settings.http_port} (--http-port)"):
-                start_endpoints(str(settings.http_host), settings.http_port, alive, ready | alive)
+                alive[thread.name] = partial(_is_well, thread, stop)
+            ready |= {**alive, "stopping": lambda: not stop.is_set()}
+            del ready["starting"]
             log.info("started", version=VERSION, roles=sorted(roles), http_port=settings.http_port)
             stop.wait()
             log.info("stopping after the work in hand")
@@ -73,17 +85,22 @@ def serve(settings: Settings, chosen: Set[Role]) -> None:
                 thread.join()
 
 
+def _is_well(thread: threading.Thread, stop: threading.Event) -> bool:
+    """A process that drains must not be killed for the roles that have finished."""
+    return thread.is_alive() or stop.is_set()
+
+
 def _check_roles(settings: Settings, chosen: Set[Role]) -> set[Role]:
     if chosen - {Role.WORKER} and chosen != set(Role) and not settings.broker:
         raise ConfigError("separate roles talk through RabbitMQ: give --broker AMQP_URL")
-    if Role.SENDER in chosen and not settings.pacs:
-        raise ConfigError("the sender needs --pacs AET@HOST:PORT")
+    if Role.SENDER in chosen and not settings.all_destinations:
+        raise ConfigError("the sender needs --pacs AET@HOST:PORT, or `destinations`")
     if chosen:
         return set(chosen)
     roles = set(Role)
     if settings.worker_address:
         roles.remove(Role.WORKER)
-    if not settings.pacs:
+    if not settings.all_destinations:
         roles.remove(Role.SENDER)
         log.warning("no --pacs given; results are kept, and sent once there is one")
     return roles
@@ -94,37 +111,50 @@ def _worker(settings: Settings, roles: Set[Role], resources: ExitStack) -> Worke
     if Role.WORKER in roles:
         private = Role.ANALYZER in roles and not settings.worker_address
         address = resources.enter_context(run_worker(None if private else address, settings))
-    client = WorkerClient(
-        address, deadline=settings.analysis_seconds, patience=WORKER_PATIENCE_SECONDS
-    )
+    client = WorkerClient(address, settings, patience=WORKER_PATIENCE_SECONDS)
     return resources.enter_context(closing(client))
 
 
-def _loops(
-    settings: Settings, roles: Set[Role], queue: Queue, worker: WorkerClient
-) -> dict[str, Loop]:
-    with _needs(f"the folder {settings.data_dir} (--data-dir)"):
-        settings.data_dir.mkdir(mode=0o700, parents=True, exist_ok=True)
-        ledger = Ledger(settings.data_dir / "ledger.sqlite")
-        store = Store(settings.data_dir / "store")
-    for task in Task:
-        metrics.QUEUE_JOBS.labels(task).set_function(partial(ledger.unfinished, task))
-        metrics.QUEUE_AGE.labels(task).set_function(partial(ledger.oldest_age, task))
+def _wait_for_ledger(settings: Settings, stop: threading.Event) -> Ledger | None:
+    while not stop.is_set():
+        try:
+            return open_ledger(settings)
+        except OutageError as outage:
+            log.error("waiting for the ledger", cause=str(outage))
+            stop.wait(OUTAGE_SECONDS)
+    return None
 
-    loops: dict[str, Loop] = {"announcer": partial(announce, ledger, queue)}
+
+def _loops(
+    settings: Settings, roles: Set[Role], ledger: Ledger, queue: Queue, worker: WorkerClient
+) -> dict[str, Loop]:
+    store, destinations = open_store(settings), settings.all_destinations
+    tasks = [ANALYZE, *map(delivery_task, destinations or settings.usual_destinations)]
+    REGISTRY.register(Gauges(ledger, store, queue, tasks))
+    loops: dict[str, Loop] = {"announcer": partial(announce, ledger.jobs, queue)}
     if Role.LISTENER in roles:
         with _needs(f"DICOM port {settings.port} on {settings.host} (--port, --host)"):
             loops[Role.LISTENER] = Listener(settings, ledger, store).run
         log.info("listening", address=f"{settings.ae_title}@{settings.host}:{settings.port}")
+        if settings.retention_days != "forever":
+            loops["retention"] = Retention(
+                ledger.images, store, settings.retention_days * 86_400
+            ).run
     if Role.ANALYZER in roles:
-        for analysis in ("none", *ROUTERS):
-            metrics.OUTCOMES.labels(analysis, "failed")  # from zero, so an alert sees the first
-        analyzer = Analyzer(ledger, store, Pipeline(worker, site_wording(settings)), settings)
-        runner = Runner(Role.ANALYZER, Task.ANALYZE, analyzer, ledger, queue, MAX_ATTEMPTS)
-        loops[Role.ANALYZER] = runner.run
-    if Role.SENDER in roles and settings.pacs:
-        sender = Sender(ledger, store, settings.ae_title, settings.pacs)
-        loops[Role.SENDER] = Runner(Role.SENDER, Task.DELIVER, sender, ledger, queue).run
+        for labels in product(("none", *ROUTERS), Outcome):  # from zero: an alert sees the first
+            metrics.OUTCOMES.labels(*labels)
+        pipeline = Pipeline(worker, site_wording(settings))
+        analyzer = Analyzer(ledger, store, queue, pipeline, settings)
+        limit = Limit(MAX_ATTEMPTS, analyzer.give_up)
+        loops[Role.ANALYZER] = Runner(
+            Role.ANALYZER, ANALYZE, analyzer, ledger.jobs, queue, limit
+        ).run
+    for name, destination in destinations.items() if Role.SENDER in roles else ():
+        for kind, status in product(KINDS, set(Delivery) - {Delivery.ABANDONED}):
+            metrics.DELIVERIES.labels(name, kind, status)
+        sender = Sender(ledger, store, name, transport(destination, settings))
+        runner = Runner(Role.SENDER, delivery_task(name), sender, ledger.jobs, queue)
+        loops[f"{Role.SENDER} to {name}"] = runner.run
     return loops
 
 

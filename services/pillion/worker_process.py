@@ -1,12 +1,13 @@
-"""Runs the inference worker as a child process, and starts it again when it dies."""
+"""Runs the inference worker as a child process, and starts it again when it dies or hangs."""
 
 import os
 import subprocess
 import sys
 import tempfile
 import threading
+import time
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from importlib.util import find_spec
 
 import structlog
@@ -15,6 +16,8 @@ from pillion import metrics
 from pillion.config import ConfigError, Settings
 
 RESTART_SECONDS = 1.0
+START_SECONDS = 600.0
+SILENT_SECONDS = 30.0  # it answers health checks while it works
 # Left alone, glibc returns every large tensor to the kernel, and faults it in again.
 KEEP_MEMORY = {"MALLOC_MMAP_THRESHOLD_": str(2**30), "MALLOC_TRIM_THRESHOLD_": str(2**30)}
 
@@ -36,11 +39,13 @@ def inference_command(
 
 
 @contextmanager
-def run_worker(address: str | None, settings: Settings, *, quiet: bool = False) -> Iterator[str]:
-    """Yield the worker's address: without one given, a socket that only this user can reach."""
-    with tempfile.TemporaryDirectory(prefix="pillion-") as private:
-        address = address or f"unix:{private}/worker"
-        command, environment = inference_command(settings, "worker", address)
+def run_worker(shared: str | None, settings: Settings, *, quiet: bool = False) -> Iterator[str]:
+    """Yield a socket that only this user can reach. The worker also listens at `shared`."""
+    with tempfile.TemporaryDirectory(prefix="pillion-") as folder:
+        private = f"unix:{folder}/worker"
+        files = settings.tls_authority, settings.tls_key, settings.tls_certificate
+        public = [shared, *map(str, files if settings.worker_tls else ())] if shared else []
+        command, environment = inference_command(settings, "worker", private, *public)
         stop = threading.Event()
 
         def supervise() -> None:
@@ -54,18 +59,35 @@ def run_worker(address: str | None, settings: Settings, *, quiet: bool = False) 
                     start_new_session=True,
                 )
                 with child:
-                    while child.poll() is None and not stop.wait(0.2):
-                        pass
+                    ending = _watch(child, private, settings, stop)
+                    if stop.is_set() and shared:  # another process's job may be in hand
+                        with suppress(subprocess.TimeoutExpired):
+                            child.communicate(timeout=settings.analysis_seconds)
                     child.kill()
                 if not stop.is_set():
                     metrics.WORKER_RESTARTS.inc()
-                    log.error("worker died", exit_status=child.returncode)
+                    log.error(f"worker {ending}", exit_status=child.returncode)
                     stop.wait(RESTART_SECONDS)
 
         supervisor = threading.Thread(target=supervise, name="worker")
         supervisor.start()
         try:
-            yield address
+            yield private
         finally:
             stop.set()
             supervisor.join()
+
+
+def _watch(
+    child: subprocess.Popen[bytes], address: str, settings: Settings, stop: threading.Event
+) -> str:
+    from pillion.worker_channel import is_serving, open_channel  # not before the child has begun
+
+    deadline = time.monotonic() + START_SECONDS
+    with open_channel(address, settings) as channel:
+        while child.poll() is None and not stop.wait(0.5):
+            if is_serving(channel):
+                deadline = time.monotonic() + min(SILENT_SECONDS, settings.analysis_seconds)
+            elif time.monotonic() > deadline:
+                return "hung"
+    return "died"

@@ -10,8 +10,8 @@ from pillion_inference.captioning.words import sentences, tokenize
 
 UNKNOWABLE = re.compile(
     r"left|right|lateral|both|effusions|base|basilar|apical|apex|lobe|small|large\b|mild|moderate"
-    r"|severe|\d|stable|changed|no change|prior|previous|again|new\b|persist|interval|improv|normal|clear"
-    r"|unremarkable|acute|xxxx"
+    r"|severe|\d|stable|changed|no change|prior|previous|again|new\b|persist|interval|improv"
+    r"|normal|clear|unremarkable|acute|xxxx"
 )
 
 

@@ -5,13 +5,16 @@ import subprocess
 import sys
 import time
 from contextlib import suppress
+from functools import cached_property
 from pathlib import Path
 from urllib.error import URLError
 from urllib.request import ProxyHandler, Request, build_opener
 
 from prometheus_client.parser import text_string_to_metric_families
 
-from pillion.demo.pacs import free_port
+from pillion.demo.pacs import free_port, push
+from pillion.logs import study_id
+from pillion.state.ledger import Ledger
 
 PILLION = Path(sys.executable).with_name("pillion")
 direct = build_opener(ProxyHandler({}))
@@ -47,6 +50,15 @@ def pillion(*arguments, executable=PILLION, timeout=300, **options):
     return subprocess.run(command, capture_output=True, text=True, timeout=timeout, **options)
 
 
+def variables(settings):
+    return {
+        f"PILLION_{name.upper()}": json.dumps(value)
+        if isinstance(value, dict | list)
+        else str(value)
+        for name, value in settings.items()
+    }
+
+
 class Process:
     """A server in a process group of its own, with its output in a file."""
 
@@ -70,11 +82,11 @@ class Process:
 class Service(Process):
     """`pillion serve`."""
 
-    def __init__(self, folder, *flags, **settings):
+    def __init__(self, folder, *flags, environment=None, **settings):
         self.port, self.http_port, self.data = free_port(), free_port(), folder / "data"
         command = [PILLION, "serve", "--port", self.port, "--http-port", self.http_port]
         command += ["--data-dir", self.data, "--quiet-seconds", 0.5, *flags]
-        environment = {f"PILLION_{name.upper()}": str(value) for name, value in settings.items()}
+        environment = variables(settings) | (environment or {})
         super().__init__(command, folder / f"pillion-{self.port}.log", environment)
 
     def url(self, path):
@@ -108,6 +120,17 @@ class Service(Process):
             for sample in family.samples
             if sample.name == name and labels.items() <= sample.labels.items()
         )
+
+    def send(self, images, ae_title="PACS"):
+        assert [reply.Status for reply in push(images, self.port, ae_title)] == [0] * len(images)
+
+    @cached_property
+    def ledger(self):
+        return Ledger(self.environment.get("PILLION_DATABASE") or self.data / "ledger.sqlite")
+
+    def settle(self, images, state="done"):
+        study = study_id(images[0].StudyInstanceUID)
+        wait_until(lambda: self.ledger.history.state(study) == state, f"{state}; see {self.log}")
 
     def worker_pids(self):
         tasks = Path(f"/proc/{self.process.pid}/task")

@@ -2,9 +2,11 @@
 
 import copy
 from functools import cache
+from io import BytesIO
 from pathlib import Path
 
 import numpy as np
+import pydicom
 import pytest
 from pydicom import Dataset
 from pydicom.uid import EnhancedMRImageStorage, generate_uid
@@ -64,8 +66,13 @@ def routed(datasets, **settings):
     return only
 
 
+def objects_of(output):
+    """Each with its kind, read from the bytes that would be sent."""
+    return [(kind, pydicom.dcmread(BytesIO(one.data))) for kind, one in output.written]
+
+
 def of_kind(output, kind):
-    return [dataset for its_kind, dataset in output.objects if its_kind == kind]
+    return [dataset for its_kind, dataset in objects_of(output) if its_kind == kind]
 
 
 def small_series(name="SMALL", slices=24, **attributes):

@@ -3,7 +3,6 @@
 from collections.abc import Callable
 from dataclasses import dataclass
 
-import torch
 from torch import Tensor
 
 from pillion_inference.analyses import UnusableImageError
@@ -12,10 +11,9 @@ from pillion_inference.windows import resized
 SIDE = 336  # no training picture has more detail
 SMALLEST_SIDE = 64
 BLANK_LINE = 0.2  # a row's or column's spread, over a typical one's
+LEAST_COLOR = 0.004  # less is a gray picture saved as RGB
 SURVEY = 256
 SKIN_TONE = (0.74, 0.6, 0.55)
-STAIN_DENSITY = (0.3, 0.48, 0.3)  # the mean of each color, over tissue
-FAINTEST_TISSUE = 0.1  # optical density
 
 
 @dataclass(frozen=True)
@@ -49,31 +47,8 @@ def photograph(picture: Tensor) -> list[Square]:
     return [Square((slice(0, picture.shape[1]), slice(0, picture.shape[2])), image.clamp(0, 1))]
 
 
-def tissue(picture: Tensor) -> list[Square]:
-    """Squares along a microscope's field, each stained as deeply as every other."""
-    side, squares = min(_checked(_colored(picture)).shape[1:]), []
-    rows, columns = (
-        torch.linspace(0, size - side, -(-size // side)).int().tolist()
-        for size in picture.shape[1:]
-    )
-    for box in ((slice(r, r + side), slice(c, c + side)) for r in rows for c in columns):
-        squares.append(Square(box, restained(resized(picture[None, :, *box], SIDE)[0])))
-    return squares
-
-
-def restained(image: Tensor) -> Tensor:
-    """With white glass, and each color's mean optical density over the tissue made the same."""
-    white = image[:, ::3, ::3].flatten(1).quantile(0.99, dim=1).clamp_min(0.7 * image.max())
-    density = -(image / white.view(3, 1, 1)).clamp(0.02, 1).log()
-    stained = density.mean(dim=0) > FAINTEST_TISSUE
-    if stained.any():
-        gain = image.new_tensor(STAIN_DENSITY) / density[:, stained].mean(dim=1).clamp_min(0.05)
-        density = density * gain.view(3, 1, 1)
-    return (-density).exp()
-
-
 Framer = Callable[[Tensor], list[Square]]
-FRAMERS: dict[str, Framer] = {"gray": gray, "photograph": photograph, "tissue": tissue}
+FRAMERS: dict[str, Framer] = {"gray": gray, "photograph": photograph}
 
 
 def _checked(picture: Tensor) -> Tensor:
@@ -85,6 +60,6 @@ def _checked(picture: Tensor) -> Tensor:
 
 
 def _colored(picture: Tensor) -> Tensor:
-    if len(picture) != 3:
+    if len(picture) != 3 or picture[:, ::4, ::4].std(dim=0).mean() < LEAST_COLOR * picture.max():
         raise UnusableImageError("the image has no color")
     return picture

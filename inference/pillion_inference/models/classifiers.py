@@ -15,6 +15,7 @@ from pillion_inference.models.folders import RECIPE, RESEMBLANCE, WEIGHTS, Folde
 from pillion_inference.models.recipe import Schedule, Section
 from pillion_inference.resemblance import Resemblance
 
+MOST_TOWARDS_A_FOIL = 0.28
 CALIBRATION = "calibration.yaml"
 
 
@@ -24,6 +25,13 @@ class Variation(Section):
     turn: float = Field(ge=0, le=180)  # degrees
     zoom: float = Field(ge=0)  # the standard deviation of its logarithm
     color: float = Field(0, ge=0)
+
+
+class Foils(Section):
+    """Pictures that must be turned away, though they are much like the right ones."""
+
+    laterals: list[str] = Field([])  # data sets whose lateral views are such
+    misplaced: bool = False  # training pictures upside down, on their side, or as negatives
 
 
 class Verdict(Section):
@@ -39,12 +47,14 @@ class Verdict(Section):
 class ClassifierRecipe(Section):
     name: str
     kind: Literal["classifier"]
-    pictures: Literal["gray", "photograph", "tissue"]
+    pictures: Literal["gray", "photograph"]
     classes: list[str] = Field(min_length=1)
     ignored: list[str] = Field([])  # labels in the data that stand for none of the classes
     exclusive: bool  # whether a picture has exactly one class
     network: Network
     variation: Variation
+    place_weight: float = Field(1, ge=0)  # of masks and boxes in the loss
+    foils: Foils = Foils()
     training: Schedule
     decision: Verdict
 
@@ -80,6 +90,7 @@ class ClassifierModel:
     network: Classifier
     calibration: Calibration
     resemblance: Resemblance
+    foils: Tensor  # a mean descriptor for each
     encoder: Encoder
     device: torch.device
 
@@ -96,11 +107,11 @@ class ClassifierModel:
     def frame(self, picture: Tensor) -> list[Square]:
         return FRAMERS[self.recipe.pictures](picture.to(self.device))
 
-    def strangeness(self, square: Square) -> float:
-        return self.resemblance.strangeness(describe(self.encoder, square.image[None])[0])
-
     def knows(self, square: Square) -> bool:
-        return self.strangeness(square) <= self.recipe.decision.max_strangeness
+        (descriptor,) = describe(self.encoder, square.image[None])
+        familiar = self.resemblance.strangeness(descriptor) <= self.recipe.decision.max_strangeness
+        foiled = self.resemblance.towards(self.foils, descriptor) > MOST_TOWARDS_A_FOIL
+        return familiar and not foiled.any()
 
     def read(self, squares: list[Square]) -> Opinion:
         """One opinion on squares that show the same thing."""
@@ -113,9 +124,10 @@ def load_classifier(path: Path, encoder: Encoder, device: torch.device) -> Class
     recipe = ClassifierRecipe.read(path / RECIPE)
     calibration = Calibration.read(path / CALIBRATION)
     folder = Folder(path, device)
-    folder.count(recipe.model_dump_json(exclude={"training", "variation"}))
+    folder.count(recipe.model_dump_json(exclude={"training", "variation", "place_weight", "foils"}))
     folder.count(calibration.model_dump_json())
     network = folder.load(Classifier(recipe.network, len(recipe.classes)), WEIGHTS)
-    resemblance = Resemblance(folder.read(RESEMBLANCE)["parameters"].float())
+    fitted = folder.read(RESEMBLANCE)
+    known = Resemblance(fitted["parameters"].float()), fitted["foils"]
     name = folder.name(recipe.name)
-    return ClassifierModel(name, recipe, network, calibration, resemblance, encoder, device)
+    return ClassifierModel(name, recipe, network, calibration, *known, encoder, device)

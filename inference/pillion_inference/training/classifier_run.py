@@ -6,7 +6,13 @@ from pathlib import Path
 import numpy as np
 import safetensors.torch
 import torch
+from torch import Tensor
 
+from pillion_inference.analyses.squares import gray
+from pillion_inference.cases.pictures import read_picture
+from pillion_inference.cases.tables import read_rows
+from pillion_inference.classifier import describe
+from pillion_inference.encoder import WIDTH
 from pillion_inference.models.classifiers import CALIBRATION, ClassifierRecipe
 from pillion_inference.models.folders import RESEMBLANCE, WEIGHTS
 from pillion_inference.models.library import load_encoder
@@ -15,6 +21,8 @@ from pillion_inference.training.calibrating import calibrate
 from pillion_inference.training.classifying import ClassifyingTask, read_pools
 from pillion_inference.training.run import Run
 from pillion_inference.training.trainer import Trainer
+
+MISPLACED = 16
 
 
 def stages(recipe: ClassifierRecipe, run: Run) -> Iterator[tuple[str, Trainer]]:
@@ -26,12 +34,26 @@ def stages(recipe: ClassifierRecipe, run: Run) -> Iterator[tuple[str, Trainer]]:
     task = ClassifyingTask(recipe, pools, load_encoder(run.device), run.device)
     run.begin(task.network, WEIGHTS)
     yield "classifier", Trainer(task, recipe.training, run.out / WEIGHTS)
-    finish(task, run.out)
-
-
-def finish(task: ClassifyingTask, out: Path) -> None:
-    task.network.eval().load_state_dict(safetensors.torch.load_file(out / WEIGHTS))
-    logits, truth = task.logits([one for pool in task.pools.val.values() for one in pool])
-    calibrate(task.recipe, logits, truth).write(out / CALIBRATION)
+    task.network.eval().load_state_dict(safetensors.torch.load_file(run.out / WEIGHTS))
+    logits, truth = task.logits([one for pool in pools.val.values() for one in pool])
+    calibrate(recipe, logits, truth).write(run.out / CALIBRATION)
     fitted = Resemblance.fit(task.descriptors(np.random.default_rng(0)))
-    safetensors.torch.save_file({"parameters": fitted.parameters.half()}, out / RESEMBLANCE)
+    known = {"parameters": fitted.parameters.half(), "foils": foils(task, run.data)}
+    safetensors.torch.save_file(known, run.out / RESEMBLANCE)
+
+
+def foils(task: ClassifyingTask, data: Path) -> Tensor:
+    """The mean descriptor of each kind of picture that the recipe wants turned away."""
+    asked, random, kinds = task.recipe.foils, np.random.default_rng(0), []
+    if laterals := [
+        gray(read_picture(data / name / row["image"], color=False))[0].image
+        for name in asked.laterals
+        for row in read_rows(data / name, "train")
+        if row["image"] and row.get("view") == "lateral"
+    ]:
+        kinds.append(torch.stack(laterals).to(task.device))
+    if asked.misplaced:
+        own = torch.stack([task.pools.draw(random).squares[0] for _ in range(MISPLACED)]) / 255
+        kinds += [own.flip(2), own.mT, 1 - own]
+    means = [describe(task.encoder, torch.cat([one, one.flip(3)])).mean(dim=0) for one in kinds]
+    return torch.stack(means).cpu() if means else torch.empty(0, WIDTH)

@@ -21,9 +21,8 @@ from pillion_inference.training.trainer import mixed_precision
 from pillion_inference.windows import resized, window
 
 REGION_SIDE = 64
-REGION_WEIGHT = 1.0
 SMOOTHING = 0.1
-DESCRIBED = 1600
+DESCRIBED = 3000
 
 
 @dataclass(frozen=True)
@@ -116,7 +115,7 @@ class ClassifyingTask:
         squares = torch.stack([one.squares[random.integers(len(one.squares))] for one in drawn])
         regions = torch.stack([one.regions for one in drawn]) / 255
         frames = random_frames(regions[:, -1], recipe.variation, closer_look=close)
-        # Skin and tissue go on past a picture's edge. A chest or a head does not.
+        # Skin goes on past a picture's edge. A chest or a head does not.
         padding = "zeros" if recipe.pictures == "gray" else "reflection"
         pictures = window(squares / 255, frames, recipe.network.side, padding)
         return (
@@ -136,4 +135,4 @@ class ClassifyingTask:
         areas, guess = regions.sum(dim=(2, 3)), maps.sigmoid()
         dice = 2 * (guess * regions).sum(dim=(2, 3)) / (guess.sum(dim=(2, 3)) + areas + 1)
         placed = 1 - dice + entropy(maps, regions, reduction="none").mean(dim=(2, 3))
-        return named + REGION_WEIGHT * (placed * (areas > 0)).sum() / len(areas)
+        return named + self.recipe.place_weight * (placed * (areas > 0)).sum() / len(areas)

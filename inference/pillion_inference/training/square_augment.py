@@ -41,7 +41,7 @@ def retoned(pictures: Tensor, variation: Variation) -> Tensor:
     if pictures.shape[1] == 1:
         density = density * _uniform(pictures, -0.5, 0.5).exp()
     else:
-        # Stains and pigments add in optical density, so mixing there gives likely colors.
+        # Pigments add in optical density, so mixing there gives likely colors.
         mixing = torch.randn(len(pictures), 3, 4, device=pictures.device) * variation.color
         shift = mixing[:, :, 3, None, None] / 3 + _uniform(pictures, -0.15, 0.15)
         density = density + torch.einsum("bij,bjrc->birc", mixing[:, :, :3] / 2, density)

@@ -77,6 +77,8 @@ def _digest(route: Route, loaded: list[Loaded]) -> str:
     # Ledgers hold digests, so what is absent adds nothing: an upgrade then makes no revision.
     extras = [route.model, route.min_score]
     extras += [value for one in loaded for value in (one.source.side, one.source.view)]
+    filed = {repr(filing_details(instance.header)) for instance in route.instances}
+    extras += sorted(filed - {repr(facts[2])})
     digest.update("".join(repr(str(value)) for value in extras if value).encode())
     for image in (image for one in loaded for image in (one.image, *one.companions.values())):
         digest.update((image.affine.round(3) + 0.0).tobytes())  # adding 0 turns -0 into 0

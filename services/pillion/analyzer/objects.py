@@ -9,7 +9,7 @@ from pillion.analyzer.findings import Examined
 from pillion.dicom.documents import build_key_image, build_summary
 from pillion.dicom.identity import printed_names, read_date
 from pillion.dicom.instances import text
-from pillion.dicom.provenance import Provenance
+from pillion.dicom.provenance import Provenance, Written
 from pillion.dicom.segmentation import build_segmentation
 from pillion.dicom.structured_report import build_report
 from pillion.reports.key_image import key_image
@@ -28,7 +28,7 @@ def build_objects(
     evidence: list[Dataset],
     examined: Sequence[Examined],
     summary: Summary | None,
-) -> list[tuple[str, Dataset]]:
+) -> list[tuple[str, Written]]:
     """Each with its kind."""
     result = provenance.result
     outlined = [one for one in examined if any(finding.extent for finding in one.findings)]
@@ -40,7 +40,9 @@ def build_objects(
     ]
     located = [(finding, one.loaded.source) for one in outlined for finding in one.findings]
     objects = [("seg", seg) for seg in segs]
-    objects.append(("report", build_report(provenance, [*evidence, *segs], located)))
+    objects.append(
+        ("report", build_report(provenance, [*evidence, *(seg.dataset for seg in segs)], located))
+    )
     # Outlines share a key image. Heat maps would blur into each other.
     shown = [(one, one.findings) for one in outlined]
     shown += [(one, [finding]) for one in examined for finding in one.findings if finding.kind]

@@ -4,8 +4,6 @@ from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from typing import Any
 
-from pydicom import Dataset
-
 from pillion.analyzer.findings import Examined, interpret
 from pillion.analyzer.inputs import Inputs, load, series_uids
 from pillion.analyzer.objects import build_objects
@@ -13,7 +11,7 @@ from pillion.analyzer.routing.routes import Route
 from pillion.analyzer.worker_client import Request, WorkerClient
 from pillion.dicom.identity import identity
 from pillion.dicom.instances import text
-from pillion.dicom.provenance import Predecessor, Provenance
+from pillion.dicom.provenance import Predecessor, Provenance, Written
 from pillion.metrics import STAGE_SECONDS
 from pillion.reports.result import ANALYZED, Outcome, Result
 from pillion.reports.result_json import as_json
@@ -24,7 +22,7 @@ from pillion.reports.wording import Wording
 @dataclass(frozen=True)
 class Output:
     result: Result
-    objects: Sequence[tuple[str, Dataset]] = ()  # each with its kind
+    written: Sequence[tuple[str, Written]] = ()  # each with its kind
     inputs: str = ""  # a digest that changes when, and only when, the result could
     summary: Summary | None = None
 

@@ -6,27 +6,19 @@ from dataclasses import dataclass, field
 
 import grpc
 import numpy as np
-from grpc_health.v1 import health_pb2, health_pb2_grpc
 from numpy.typing import NDArray
 
+from pillion.config import Settings
 from pillion.logs import SafeError
+from pillion.state.outages import OutageError
+from pillion.worker_channel import is_serving, open_channel
 from pillion_protos import arrays
 from pillion_protos.worker_pb2 import AnalyzeRequest, Answer, Companion, Lesion, Task
 from pillion_protos.worker_pb2_grpc import WorkerServiceStub
 
-_OPTIONS = [
-    ("grpc.initial_reconnect_backoff_ms", 100),
-    ("grpc.max_reconnect_backoff_ms", 200),
-    ("grpc.enable_http_proxy", 0),  # a site's web proxy must never see the images
-]
-
 
 class WorkerError(SafeError):
     """The worker did not finish a job."""
-
-
-class WorkerUnavailableError(WorkerError):
-    """The job was not started, so this says nothing about the study."""
 
 
 class WorkerUnpreparedError(WorkerError):
@@ -74,25 +66,20 @@ class Segmentation:
 
 
 class WorkerClient:
-    def __init__(self, address: str, *, deadline: float, patience: float) -> None:
-        """A job may take `deadline` seconds, after `patience` seconds for the worker to come up."""
-        self._channel = grpc.insecure_channel(address, _OPTIONS)
+    def __init__(self, address: str, settings: Settings, *, patience: float) -> None:
+        """A job waits `patience` seconds for the worker to come up."""
+        self._channel = open_channel(address, settings)
         self._worker = WorkerServiceStub(self._channel)
-        self._health = health_pb2_grpc.HealthStub(self._channel)
-        self._deadline, self._patience = deadline, patience
+        self._deadline, self._patience = settings.analysis_seconds, patience
 
     def is_ready(self) -> bool:
-        try:
-            reply = self._health.Check(health_pb2.HealthCheckRequest(), timeout=2)
-        except grpc.RpcError:
-            return False
-        return bool(reply.status == health_pb2.HealthCheckResponse.SERVING)
+        return is_serving(self._channel)
 
     def analyze(self, request: Request) -> Segmentation | Declined:
         give_up_at = time.monotonic() + self._patience
         while not self.is_ready():
             if time.monotonic() > give_up_at:
-                raise WorkerUnavailableError("the worker is not running")
+                raise OutageError("the worker is not running")
             time.sleep(0.05)
         try:
             first, *rest = self._worker.Analyze(_messages(request), timeout=self._deadline)

@@ -1,15 +1,14 @@
 """The `pillion` command. Each subcommand imports what it needs, so that `--help` is quick."""
 
-import os
-import sys
-from collections.abc import Iterator
-from contextlib import contextmanager, nullcontext
+from contextlib import nullcontext
 from pathlib import Path
 from typing import Annotated
 
 import typer
 from typer import Argument, Option
 
+from pillion.cli import administration, models
+from pillion.cli.options import Broker, ConfigFile, DataDir, Pacs, plain_errors
 from pillion.roles import Role
 
 app = typer.Typer(
@@ -18,13 +17,6 @@ app = typer.Typer(
     pretty_exceptions_enable=False,  # its tracebacks can print a patient's details
     rich_markup_mode=None,
 )
-
-models = typer.Typer(no_args_is_help=True, rich_markup_mode=None)
-app.add_typer(models, name="models", help="Manage the models and their encoder.")
-
-ConfigFile = Annotated[
-    Path | None, Option("--config", envvar="PILLION_CONFIG", help="A YAML file of settings.")
-]
 
 
 def _print_version(wanted: bool) -> None:
@@ -50,7 +42,7 @@ def serve(
     role: Annotated[
         list[Role] | None, Option(help="Run only this role; repeat for more. [default: all]")
     ] = None,
-    pacs: Annotated[str | None, Option(metavar="AET@HOST:PORT", help="Where results go.")] = None,
+    pacs: Pacs = None,
     host: Annotated[str | None, Option(help="DICOM address. [default: 127.0.0.1]")] = None,
     port: Annotated[int | None, Option(help="DICOM port. [default: 11112]")] = None,
     allow: Annotated[
@@ -58,10 +50,8 @@ def serve(
         Option(metavar="AET[@ADDRESS]", help="An allowed sender; needed beyond loopback."),
     ] = None,
     http_port: Annotated[int | None, Option(help="Metrics and probes. [default: 8112]")] = None,
-    data_dir: Annotated[
-        Path | None, Option(help="Ledger and store. [default: pillion-data]")
-    ] = None,
-    broker: Annotated[str | None, Option(metavar="AMQP_URL", help="Queue on RabbitMQ.")] = None,
+    data_dir: DataDir = None,
+    broker: Broker = None,
     quiet_seconds: Annotated[
         float | None, Option(help="Silence after which a study is analyzed. [default: 10]")
     ] = None,
@@ -70,7 +60,7 @@ def serve(
     from pillion.config import load_settings
     from pillion.logs import configure_logs
 
-    with _plain_errors():
+    with plain_errors():
         settings = load_settings(
             config,
             pacs=pacs,
@@ -99,7 +89,7 @@ def analyze(
     from pillion.logs import configure_logs
     from pillion.worker_process import run_worker
 
-    with _plain_errors():
+    with plain_errors():
         settings = load_settings(config)
         configure_logs("error")
         out.mkdir(parents=True, exist_ok=True)
@@ -110,32 +100,6 @@ def analyze(
 
             succeeded = analyze_paths(paths, out, settings, address)
     raise typer.Exit(0 if succeeded else 1)
-
-
-@app.command()
-def train(
-    recipe: Annotated[str, Argument(help="A recipe file, or a shipped model such as brain-flair.")],
-    data: Annotated[Path, Option(metavar="DIR", help="Holds the data sets that the recipe names.")],
-    out: Annotated[Path, Option(metavar="DIR", help="The model folder; a run there is resumed.")],
-    start: Annotated[
-        str | None, Option("--from", metavar="MODEL", help="Begin with this model's weights.")
-    ] = None,
-    config: ConfigFile = None,
-) -> None:
-    """Train a model, on the GPU if there is one."""
-    _become(config, "training", recipe, str(data), str(out), *([start] if start else []))
-
-
-@app.command()
-def evaluate(
-    model: Annotated[str, Argument(help="A model folder, or a shipped model such as mammography.")],
-    data: Annotated[Path, Option(metavar="DIR", help="Has a cases.csv or a dataset.json.")],
-    out: Annotated[Path, Option(metavar="DIR", help="Gets the tables and plots.")],
-    split: Annotated[str, Option(help="Which cases.")] = "val",
-    config: ConfigFile = None,
-) -> None:
-    """Measure a model against labelled cases."""
-    _become(config, "evaluation", model, str(data), str(out), split.lower())
 
 
 @app.command()
@@ -150,37 +114,9 @@ def demo(
     from pillion.logs import configure_logs
 
     configure_logs("error")
-    with _plain_errors():
+    with plain_errors():
         run_demo(study, out)
 
 
-@models.command()
-def fetch(
-    to: Annotated[
-        Path | None, Option(metavar="DIR", help="[default: encoder_dir, or the installation]")
-    ] = None,
-    config: ConfigFile = None,
-) -> None:
-    """Download the pretrained encoder, for this server or to carry to one without internet."""
-    _become(config, "pretrained", encoder_dir=to)
-
-
-def _become(config: Path | None, module: str, *arguments: str, **flags: object) -> None:
-    from pillion.config import load_settings
-    from pillion.worker_process import inference_command
-
-    with _plain_errors():
-        settings = load_settings(config, **flags)
-        command, environment = inference_command(settings, module, *arguments)
-    os.execve(sys.executable, command, environment)
-
-
-@contextmanager
-def _plain_errors() -> Iterator[None]:
-    from pillion.config import ConfigError
-
-    try:
-        yield
-    except (ConfigError, OSError) as error:
-        typer.echo(f"Error: {error}", err=True)
-        raise typer.Exit(2) from None
+app.add_typer(administration.app)
+app.add_typer(models.app)

@@ -16,7 +16,7 @@ from PIL import Image
 from pydicom import Dataset
 
 from pillion.batch import console, find_studies
-from pillion.config import ConfigError
+from pillion.config import ConfigError, Settings
 from pillion.demo.pacs import LOOPBACK, StandInPacs, free_port, push
 from pillion.demo.synthetic_head import synthetic_head
 from pillion.dicom.documents import summary_pdf
@@ -29,7 +29,7 @@ PATIENCE_SECONDS = 600
 
 def run_demo(folder: Path | None, out: Path) -> None:
     if folder:
-        found = find_studies([folder], out)
+        found = find_studies([folder], out, Settings.model_construct())
         studies = {uid: [one.dataset() for one in study] for uid, study in found.items()}
         if not studies:
             raise ConfigError(f"there is no DICOM study in {folder}")
@@ -51,10 +51,11 @@ def run_demo(folder: Path | None, out: Path) -> None:
             stored = sum(reply.get("Status") == 0 for reply in push(images, port))
             console.print(f"\nSent {len(images)} images by C-STORE; Pillion stored {stored}.")
             study = study_id(uid)
-            wait_for(lambda study=study: ledger.state(study) in (None, State.DONE, State.FAILED))
-            for result in {one.analysis: one for one in ledger.results(study)}.values():
+            over = (None, State.DONE, State.FAILED)
+            wait_for(lambda study=study, over=over: ledger.history.state(study) in over)
+            for result in {one.analysis: one for one in ledger.results.of(study)}.values():
                 console.print(f"Outcome: {result.document['outcome']}\n{result.document['report']}")
-            if ledger.state(study) is not State.DONE:
+            if ledger.history.state(study) is not State.DONE:
                 raise ConfigError(f"the study was not analyzed; see {out / 'pillion.log'}")
             _save([one for one in pacs.received if one.StudyInstanceUID == uid], out / uid)
 

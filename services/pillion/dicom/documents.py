@@ -7,7 +7,7 @@ from pydicom import Dataset
 from pydicom.uid import EncapsulatedPDFStorage
 
 from pillion.dicom.instances import text
-from pillion.dicom.provenance import Provenance
+from pillion.dicom.provenance import Provenance, Written
 from pillion.reports.knowledge import knowledge_of
 
 
@@ -17,7 +17,7 @@ def build_key_image(
     source: Dataset,
     picture: Image,
     orientation: tuple[str, str] | None,
-) -> Dataset:
+) -> Written:
     image = hd.sc.SCImage(
         pixel_array=np.asarray(picture),
         photometric_interpretation="RGB",
@@ -37,7 +37,7 @@ def build_key_image(
     return provenance.sign(image)
 
 
-def build_summary(provenance: Provenance, title: str, pdf: bytes) -> Dataset:
+def build_summary(provenance: Provenance, title: str, pdf: bytes) -> Written:
     document = hd.SOPClass(
         study_instance_uid=provenance.identity.StudyInstanceUID,
         sop_class_uid=EncapsulatedPDFStorage,

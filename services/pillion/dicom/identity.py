@@ -3,6 +3,7 @@
 import copy
 import re
 import unicodedata
+from collections.abc import Callable, Sequence
 from datetime import date, time
 
 from pydicom import Dataset
@@ -47,9 +48,19 @@ def identity(source: Dataset) -> Dataset:
     return own
 
 
-def patient_key(source: Dataset) -> str:
-    """Equal for the same patient, however a system spells the name."""
-    return text(source, "PatientID") or _plain_name(source)
+def is_one_patient(sources: Sequence[Dataset]) -> bool:
+    """Systems spell a name in their own ways, so names count only where nothing else settles it."""
+
+    def stated(read: Callable[[Dataset], object]) -> set[object]:
+        return {value for source in sources if (value := read(source))}
+
+    if len({text(source, "PatientID") or _plain_name(source) for source in sources}) > 1:
+        return False
+    births = stated(lambda source: read_date(source, "PatientBirthDate"))
+    families = stated(lambda source: re.split(r"[\^=, ]", _plain_name(source))[0])
+    born_alike = all(read_date(source, "PatientBirthDate") for source in sources)
+    issuers = stated(lambda source: text(source, "IssuerOfPatientID"))
+    return len(births) <= 1 and len(issuers) <= 1 and (len(families) <= 1 or born_alike)
 
 
 def filing_details(source: Dataset) -> list[str]:

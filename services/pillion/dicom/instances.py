@@ -2,20 +2,30 @@
 
 import math
 import re
+import struct
+import zlib
 from collections.abc import Callable
 from dataclasses import dataclass
-from io import BytesIO
+from io import SEEK_END, BytesIO
 from typing import Any
 
 import pydicom
 from pydicom import Dataset
 from pydicom.dataset import FileMetaDataset
+from pydicom.filereader import data_element_generator
 from pydicom.multival import MultiValue
 from pydicom.pixels.utils import get_expected_length
-from pydicom.uid import UID, ExplicitVRLittleEndian, ImplicitVRLittleEndian
+from pydicom.uid import (
+    UID,
+    DeflatedExplicitVRLittleEndian,
+    ExplicitVRLittleEndian,
+    ImplicitVRLittleEndian,
+)
 
 from pillion.logs import SafeError
+from pillion.version import IMPLEMENTATION_UID
 
+DEFLATED_PIECE = 2**14  # it can grow a thousandfold
 # Wider than the standard, as anonymizers write letters, but always safe as a file name.
 _UID = re.compile(r"[0-9A-Za-z][0-9A-Za-z._-]{0,63}")
 
@@ -38,23 +48,49 @@ class Instance:
         """An object that names no study is a study of its own."""
         return str(self.header.get("StudyInstanceUID") or self.sop_uid)
 
+    @property
+    def senders(self) -> tuple[str, str]:
+        """The calling and the called AE title, where the file's header has them."""
+        meta = self.header.file_meta
+        return (
+            text(meta, "SendingApplicationEntityTitle")
+            or text(meta, "SourceApplicationEntityTitle"),
+            text(meta, "ReceivingApplicationEntityTitle"),
+        )
+
     def dataset(self) -> Dataset:
         return _parse(self.read())
 
 
-def read_instance(read: Callable[[], bytes]) -> Instance:
+def read_instance(read: Callable[[], bytes], largest: int | None = None) -> Instance:
+    """`largest` bounds what a deflated object may grow to."""
     data = read()
     try:
-        dataset = _parse(data)
+        if largest and DeflatedExplicitVRLittleEndian.encode() in data[:1024]:
+            _check_inflated_size(data, largest)
+        dataset = _parse(data, stop_before_pixels=True)
         _check(dataset)
-    except InvalidInstanceError:
+    except (InvalidInstanceError, MemoryError):
         raise
     except Exception:  # pydicom has no single error for damaged bytes
         problem = "damaged or truncated" if data[128:132] == b"DICM" else "not DICOM"
         raise InvalidInstanceError(problem) from None
-    dataset.pop("PixelData", None)
     dataset.buffer = None  # it would keep the whole file in memory
     return Instance(dataset, read)
+
+
+def file_start(sop_class: str, sop_uid: str, syntax: str, senders: tuple[str, str]) -> bytes:
+    """A file's preamble and header. pydicom takes a tenth of an image's intake to write them."""
+
+    def element(number: int, kind: bytes, value: str) -> bytes:
+        padded = value.encode() + (b"\0" if kind == b"UI" else b" ") * (len(value.encode()) % 2)
+        return struct.pack("<HH2sH", 2, number, kind, len(padded)) + padded
+
+    uids = {0x02: sop_class, 0x03: sop_uid, 0x10: syntax, 0x12: IMPLEMENTATION_UID}
+    group = struct.pack("<HH2s2xI2B", 2, 1, b"OB", 2, 0, 1)
+    group += b"".join(element(number, b"UI", uid) for number, uid in uids.items())
+    group += element(0x17, b"AE", senders[0]) + element(0x18, b"AE", senders[1])
+    return bytes(128) + b"DICM" + struct.pack("<HH2sHI", 2, 0, b"UL", 4, len(group)) + group
 
 
 def encode(dataset: Dataset) -> bytes:
@@ -108,8 +144,8 @@ def values(dataset: Dataset, keyword: str) -> list[Any]:
     return [] if value is None else [value]
 
 
-def _parse(data: bytes) -> pydicom.FileDataset:
-    dataset = pydicom.dcmread(BytesIO(data), force=True)
+def _parse(data: bytes, *, stop_before_pixels: bool = False) -> pydicom.FileDataset:
+    dataset = pydicom.dcmread(BytesIO(data), force=True, stop_before_pixels=stop_before_pixels)
     if "TransferSyntaxUID" not in dataset.file_meta:  # saved without a file header
         dataset.file_meta = FileMetaDataset()
         implicit = dataset.original_encoding[0]
@@ -131,8 +167,26 @@ def _check(dataset: pydicom.FileDataset) -> None:
         raise InvalidInstanceError("malformed Study Instance UID")
     if "Image Storage" not in UID(sop_class).name:
         return
-    if not dataset.get("PixelData"):
+    # The pixels are stepped over, and not copied.
+    file: Any = dataset.buffer
+    implicit, little = map(bool, dataset.original_encoding)
+    pixels: Any = next(data_element_generator(file, implicit, little, defer_size=0), None)
+    if pixels is None or not pixels.length:
         raise InvalidInstanceError("an image without pixel data, or cut off before its end")
     compressed = dataset.file_meta.TransferSyntaxUID.is_compressed
-    if not compressed and len(dataset.PixelData) < get_expected_length(dataset):
+    if file.tell() > file.seek(0, SEEK_END) or (
+        not compressed and pixels.length < get_expected_length(dataset)
+    ):
         raise InvalidInstanceError("truncated: the pixel data is shorter than the header says")
+
+
+def _check_inflated_size(data: bytes, largest: int) -> None:
+    start = 144 + int.from_bytes(data[140:144], "little")
+    if DeflatedExplicitVRLittleEndian.encode() not in data[:start]:
+        return
+    inflater, size = zlib.decompressobj(-zlib.MAX_WBITS), 0
+    for offset in range(start, len(data), DEFLATED_PIECE):
+        if (
+            size := size + len(inflater.decompress(data[offset : offset + DEFLATED_PIECE]))
+        ) > largest:
+            raise InvalidInstanceError(f"it inflates past the limit of {largest // 2**20} MB")

@@ -1,5 +1,6 @@
 """The values of an object's frames, whatever its transfer syntax."""
 
+import struct
 from collections.abc import Iterator
 from typing import Any
 
@@ -13,18 +14,23 @@ from pydicom.pixels.utils import iter_pixels
 
 from pillion.dicom.instances import frame_count, frame_item, numbers, text
 
+MAX_PIXELS = 2**27  # of one frame
+
 # Not GDCM, which pydicom would use: on a damaged JPEG it aborts the whole process.
 _CODECS = {
     **dict.fromkeys(uid.JPEGTransferSyntaxes, "jpeg8_decode"),
     **dict.fromkeys(uid.JPEGLSTransferSyntaxes, "jpegls_decode"),
     **dict.fromkeys(uid.JPEG2000TransferSyntaxes, "jpeg2k_decode"),
 }
+_J2K_SIZE = b"\xff\x4f\xff\x51"
 _LUMA = np.array([0.299, 0.587, 0.114], np.float32)
 
 
 def stored_values(dataset: Dataset) -> Iterator[NDArray[Any]]:
     """Frame by frame, before any rescale. Padding takes the value of the darkest pixel."""
     shape = dataset.Rows, dataset.Columns, -1
+    if dataset.Rows * dataset.Columns > MAX_PIXELS:
+        raise ValueError("too large to decode")
     for frame in _decode(dataset):
         pixels = frame.reshape(shape)
         yield pixels if pixels.shape[2] > 1 else _without_padding(pixels[..., 0], dataset)
@@ -71,11 +77,23 @@ def _decode(dataset: Dataset) -> Iterator[NDArray[Any]]:
         yield from iter_pixels(dataset)
         return
     for frame in generate_frames(dataset.PixelData, number_of_frames=frame_count(dataset)):
-        pixels = getattr(imagecodecs, codec)(frame)
+        pixels = _decompress(frame, codec, dataset)
         if dataset.PixelRepresentation:
             unused = 32 - dataset.BitsStored
             pixels = pixels.astype(np.int32) << unused >> unused
         yield pixels
+
+
+def _decompress(frame: bytes, codec: str, dataset: Dataset) -> NDArray[Any]:
+    """A few bytes can claim a picture of any size, so it gets no more room than the header's."""
+    values = dataset.Rows * dataset.Columns * dataset.SamplesPerPixel
+    if codec == "jpeg2k_decode":  # it would decode first, and look at the room afterwards
+        sizes = struct.unpack_from(">4I16xH", frame, frame.index(_J2K_SIZE) + 8)
+        if (sizes[0] - sizes[2]) * (sizes[1] - sizes[3]) * sizes[4] > values:
+            raise ValueError("larger than the header says")
+    room = bytearray(values * max(2, dataset.BitsAllocated // 8))
+    pixels: NDArray[Any] = getattr(imagecodecs, codec)(frame, out=room)
+    return pixels
 
 
 def _without_padding(pixels: NDArray[Any], dataset: Dataset) -> NDArray[Any]:

@@ -8,12 +8,13 @@ from typing import Any
 import highdicom as hd
 from pydicom import Dataset
 from pydicom.sr.codedict import codes
-from pydicom.uid import ExplicitVRLittleEndian
+from pydicom.uid import UID, ExplicitVRLittleEndian
 
+from pillion.dicom.instances import encode
 from pillion.reports.knowledge import knowledge_of
 from pillion.reports.result import Result
 from pillion.reports.text import notice
-from pillion.version import VERSION
+from pillion.version import IMPLEMENTATION_UID, VERSION
 
 MANUFACTURER = "Pillion"
 _NAMESPACE = uuid.UUID("5b0f3c0e-7d0a-4c58-9a52-0c6f1d3e8b41")
@@ -25,11 +26,19 @@ def derived_uid(*parts: str) -> str:
 
 
 @dataclass(frozen=True)
+class Written:
+    dataset: Dataset
+    data: bytes  # as it is stored and sent
+
+
+@dataclass(frozen=True)
 class Predecessor:
     """The SR that a revision replaces."""
 
     revision: int
-    series_uid: str
+    series_uid: (
+        str | None
+    )  # unknown for a report that is older than the ledger's format, and deleted
     sop_uid: str
 
 
@@ -79,7 +88,7 @@ class Provenance:
             "transfer_syntax_uid": ExplicitVRLittleEndian,
         }
 
-    def sign(self, dataset: Dataset) -> Dataset:
+    def sign(self, dataset: Dataset) -> Written:
         equipment = hd.ContributingEquipment(
             manufacturer=MANUFACTURER,
             purpose_of_reference=codes.DCM.ProcessingEquipment,
@@ -90,7 +99,9 @@ class Provenance:
         equipment.DeviceUID = self.device_uid
         dataset.ContributingEquipmentSequence = [equipment]
         dataset.update(self.identity)
+        dataset.file_meta.ImplementationClassUID = UID(IMPLEMENTATION_UID)
+        dataset.file_meta.ImplementationVersionName = f"PILLION_{VERSION}"[:16]
         # Viewers sort and label series by these.
         dataset.SeriesDate = dataset.InstanceCreationDate
         dataset.SeriesTime = dataset.InstanceCreationTime
-        return dataset
+        return Written(dataset, encode(dataset))

@@ -13,7 +13,8 @@ from pydicom.valuerep import format_number_as_ds
 
 from pillion.dicom.instances import numbers, text, values
 from pillion.dicom.planes import Plane
-from pillion.dicom.provenance import MANUFACTURER, Provenance
+from pillion.dicom.provenance import MANUFACTURER, Provenance, Written
+from pillion.dicom.read_back import check_segmentation
 from pillion.dicom.sources import Source
 from pillion.reports.knowledge import knowledge_of
 from pillion.reports.picture import OUTLINE_COLOR
@@ -30,7 +31,7 @@ def build_segmentation(
     findings: Sequence[Finding],
     labels: NDArray[np.uint8],
     parts: NDArray[np.uint8] | None,
-) -> Dataset:
+) -> Written:
     """Segments are disjoint: one for each part, or for each finding, or else one for all."""
     knowledge = knowledge_of(provenance.result)
     if parts is not None:
@@ -67,7 +68,9 @@ def build_segmentation(
         seg.PatientOrientation = stated if len(stated) == 2 else ""
     for item in (*seg.DimensionOrganizationSequence, *seg.DimensionIndexSequence):
         item.DimensionOrganizationUID = provenance.uid("dimensions")
-    return provenance.sign(seg)
+    written = provenance.sign(seg)
+    check_segmentation(written.data, source, dict(zip(places, pixels, strict=True)))
+    return written
 
 
 def _segment(

@@ -10,7 +10,7 @@ from pydicom.sr.codedict import codes
 from pydicom.sr.coding import Code
 from pydicom.uid import Comprehensive3DSRStorage
 
-from pillion.dicom.provenance import MANUFACTURER, Predecessor, Provenance
+from pillion.dicom.provenance import MANUFACTURER, Predecessor, Provenance, Written
 from pillion.dicom.sources import Source
 from pillion.reports.knowledge import knowledge_of
 from pillion.reports.result import Axis, Finding, Outcome, Side
@@ -38,7 +38,7 @@ _CONTAINS = sr.RelationshipTypeValues.CONTAINS
 
 def build_report(
     provenance: Provenance, evidence: Sequence[Dataset], located: Sequence[tuple[Finding, Source]]
-) -> Dataset:
+) -> Written:
     """`located` has each outlined finding with its source; `evidence` is every object to list."""
     result, replaces = provenance.result, provenance.replaces
     # OHIF draws only coordinates under the usual title, and shows the text under any other.
@@ -74,7 +74,7 @@ def build_report(
         evidence=[_evidence(provenance, dataset) for dataset in evidence],
         content=root,
         is_complete=True,
-        previous_versions=[_previous(provenance, replaces)] if replaces else None,
+        previous_versions=_previous(provenance, replaces),
         **provenance.arguments("report", _DESCRIPTIONS[result.outcome]),
     )
     return provenance.sign(report)
@@ -132,8 +132,10 @@ def _evidence(provenance: Provenance, source: Dataset) -> Dataset:
     return _stub(provenance, source.SOPClassUID, source.SeriesInstanceUID, source.SOPInstanceUID)
 
 
-def _previous(provenance: Provenance, replaced: Predecessor) -> Dataset:
-    return _stub(provenance, Comprehensive3DSRStorage, replaced.series_uid, replaced.sop_uid)
+def _previous(provenance: Provenance, replaced: Predecessor | None) -> list[Dataset] | None:
+    if not replaced or not replaced.series_uid:
+        return None
+    return [_stub(provenance, Comprehensive3DSRStorage, replaced.series_uid, replaced.sop_uid)]
 
 
 def _stub(provenance: Provenance, sop_class: str, series: str, instance: str) -> Dataset:

@@ -8,7 +8,7 @@ from pynetdicom.service_class import StorageServiceClass, VerificationServiceCla
 from pynetdicom.sop_class import register_uid, uid_to_service_class
 
 # The first that a sender offers wins, so a sender is never asked to compress lossily.
-_DECODABLE = [
+DECODABLE = [
     uid.ExplicitVRLittleEndian,
     uid.ImplicitVRLittleEndian,
     uid.DeflatedExplicitVRLittleEndian,
@@ -34,9 +34,9 @@ def supported_contexts(requested: Iterable[PresentationContext]) -> list[Present
     for context in requested:
         if context.abstract_syntax and _is_served(context.abstract_syntax):
             offered.setdefault(context.abstract_syntax, set()).update(context.transfer_syntax)
-    preferred = dict.fromkeys([*_DECODABLE, *uid.AllTransferSyntaxes])
+    preferred = dict.fromkeys([*DECODABLE, *uid.AllTransferSyntaxes])
     return [
-        build_context(sop_class, [one for one in preferred if one in syntaxes] or _DECODABLE[0])
+        build_context(sop_class, [one for one in preferred if one in syntaxes] or DECODABLE[0])
         for sop_class, syntaxes in offered.items()
     ]
 

@@ -3,6 +3,7 @@
 import socket
 import threading
 import time
+from typing import Any
 
 import structlog
 from pydicom import Dataset
@@ -12,17 +13,20 @@ from pynetdicom.sop_class import Verification  # type: ignore[attr-defined]
 
 from pillion import metrics
 from pillion.config import Settings
-from pillion.dicom.instances import Instance, InvalidInstanceError, read_instance
-from pillion.dicom_network import application_entity, no_delay
+from pillion.dicom.instances import file_start
+from pillion.dicom_network import application_entity, no_delay, wait_instead_of_polling
+from pillion.listener.buffers import Buffers
 from pillion.listener.contexts import supported_contexts
-from pillion.logs import describe, study_id
+from pillion.listener.intake import ALERTS, Intake
+from pillion.listener.replies import OUT_OF_RESOURCES, SUCCESS, RefusalError, reply
+from pillion.logs import describe
 from pillion.state.ledger import Ledger
 from pillion.state.store import Store
+from pillion.tls import server_context
 
 MAX_ASSOCIATIONS = 100
 HOLD_SECONDS = 3.0  # renewed while the sender is connected, so a crash leaves no hold behind
 DRAIN_SECONDS = 10.0
-SUCCESS, OUT_OF_RESOURCES, CANNOT_UNDERSTAND = 0x0000, 0xA700, 0xC000
 UNKNOWN_CALLER = (0x01, 0x01, 0x03)  # permanent, by the service user: calling AE not recognized
 
 log = structlog.get_logger(role="listener")
@@ -30,20 +34,27 @@ log = structlog.get_logger(role="listener")
 
 class Listener:
     def __init__(self, settings: Settings, ledger: Ledger, store: Store) -> None:
-        self._settings, self._ledger, self._store = settings, ledger, store
-        self._lock = threading.Lock()
+        self._settings, self._jobs = settings, ledger.jobs
+        self._intake = Intake(settings, ledger.images, store)
+        self._buffers = Buffers(settings.max_object_mb * 2**20)
+        self._lock, self._holding = threading.Lock(), threading.Lock()
         self._open: dict[Association, dict[str, int]] = {}  # images per study
         entity = application_entity(settings.ae_title)
         entity.maximum_associations = MAX_ASSOCIATIONS
+        entity.network_timeout = settings.idle_seconds
+        entity.acse_timeout = min(settings.idle_seconds, 30)
         entity.add_supported_context(Verification)
         server = entity.start_server(
             (str(settings.host), settings.port),
             block=False,
+            ssl_context=server_context(settings) if settings.dicom_tls else None,
             evt_handlers=[
                 (evt.EVT_CONN_OPEN, no_delay),
+                (evt.EVT_CONN_OPEN, wait_instead_of_polling),
                 (evt.EVT_REQUESTED, self._on_requested),
                 (evt.EVT_ACCEPTED, self._on_accepted),
                 (evt.EVT_REJECTED, self._on_rejected),
+                (evt.EVT_DATA_RECV, self._buffers.on_data),
                 (evt.EVT_C_STORE, self._on_store),
                 (evt.EVT_CONN_CLOSE, lambda event: self._forget(event.assoc)),
             ],
@@ -52,13 +63,17 @@ class Listener:
         server.socket.listen(socket.SOMAXCONN)  # pynetdicom's backlog of 5 drops bursts
         self._server = server
         metrics.OPEN_ASSOCIATIONS.set_function(lambda: len(self._open))
+        for what in ALERTS:  # from zero, so that an alert sees the first
+            metrics.CHANGED_IMAGES.labels(what)
+        for status in ("stored", "own", "invalid", "error"):
+            metrics.IMAGES.labels(status)
 
     def run(self, stop: threading.Event) -> None:
         """Keep the studies of connected senders waiting; on `stop`, let those senders finish."""
         while not stop.wait(HOLD_SECONDS / 3):
             for association in [one for one in list(self._open) if not one.is_alive()]:
                 self._forget(association)
-            with self._lock:
+            with self._holding:
                 self._hold(self._connected_studies(), HOLD_SECONDS)
         self._server.shutdown()
         deadline = time.monotonic() + DRAIN_SECONDS
@@ -91,54 +106,63 @@ class Listener:
 
     @metrics.STAGE_SECONDS.labels("receive").time()
     def _on_store(self, event: evt.Event) -> Dataset:
-        data = event.encoded_dataset()
+        association, sender = event.assoc, event.assoc.requestor.ae_title
         try:
-            instance = read_instance(lambda: data)
-        except InvalidInstanceError as error:
-            log.warning("image refused", reason=str(error), sender=event.assoc.requestor.ae_title)
-            return _reply("invalid", CANNOT_UNDERSTAND, str(error))
-        study = study_id(instance.study_uid)
-        try:
-            if self._ledger.is_own_object(instance.sop_uid):
-                return _reply("own", SUCCESS)
-            self._keep(event.assoc, study, instance)
+            self._buffers.check(association)
+            data = _as_file(event)
+            study = self._intake.keep(data, max(self._settings.quiet_seconds, HOLD_SECONDS))
+        except RefusalError as refusal:
+            log.warning("image refused", reason=str(refusal), sender=sender)
+            metrics.IMAGES.labels(
+                "error" if refusal.status == OUT_OF_RESOURCES else "invalid"
+            ).inc()
+            return reply(refusal.status, str(refusal))
         except Exception as error:
-            log.error("cannot store an image", study=study, cause=describe(error))
-            return _reply("error", OUT_OF_RESOURCES, "cannot store it now; send it again later")
-        metrics.RECEIVED_BYTES.inc(len(data))
-        return _reply("stored", SUCCESS)
-
-    def _keep(self, association: Association, study: str, instance: Instance) -> None:
-        key = self._store.put(study, instance.read())
-        wait = max(self._settings.quiet_seconds, HOLD_SECONDS)
-        self._ledger.add_image(study, instance.study_uid, instance.sop_uid, key, wait)
-        with self._lock:
-            counts = self._open.get(association, {})
-            counts[study] = counts.get(study, 0) + 1
+            log.error("cannot store an image", cause=describe(error), sender=sender)
+            metrics.IMAGES.labels("error").inc()
+            return reply(OUT_OF_RESOURCES, "cannot store it now; send it again later")
+        finally:
+            self._buffers.release(association)
+        metrics.IMAGES.labels("stored" if study else "own").inc()
+        if study:
+            metrics.RECEIVED_BYTES.inc(len(data))
+            with self._lock:
+                counts = self._open.get(association, {})
+                counts[study] = counts.get(study, 0) + 1
+        return reply(SUCCESS)
 
     def _forget(self, association: Association) -> None:
-        with self._lock:
-            counts = self._open.pop(association, {})
+        self._buffers.release(association)
+        with self._holding:
+            with self._lock:
+                counts = self._open.pop(association, {})
             self._hold(counts.keys() - self._connected_studies(), 0)
         for study, count in counts.items():
             log.info("received", study=study, images=count, sender=association.requestor.ae_title)
 
     def _connected_studies(self) -> set[str]:
-        return {study for counts in self._open.values() for study in counts}
+        with self._lock:
+            return {study for counts in self._open.values() for study in counts}
 
     def _hold(self, studies: set[str], seconds: float) -> None:
         settings = self._settings
         try:
             if studies:
-                self._ledger.hold(studies, seconds, settings.quiet_seconds, settings.longest_wait)
+                self._jobs.hold(studies, seconds, settings.quiet_seconds, settings.longest_wait)
         except Exception as error:
             log.warning("cannot change a study's wait", cause=describe(error))
 
 
-def _reply(label: str, code: int, comment: str | None = None) -> Dataset:
-    metrics.IMAGES.labels(label).inc()
-    status = Dataset()
-    status.Status = code
-    if comment:
-        status.ErrorComment = comment[:64]
-    return status
+def _as_file(event: evt.Event) -> bytes:
+    """The bytes as they came, behind a file header that says who sent them."""
+    request: Any = event.request
+    caller = event.assoc.requestor.primitive
+    assert caller is not None
+    start = file_start(
+        request.AffectedSOPClassUID,
+        request.AffectedSOPInstanceUID,
+        event.context.transfer_syntax,
+        (caller.calling_ae_title, caller.called_ae_title),
+    )
+    with request.DataSet as received, received.getbuffer() as body:
+        return b"".join([start, body])

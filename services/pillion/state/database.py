@@ -1,120 +1,124 @@
-"""The ledger's tables, and how its SQLite file is opened. Times are Unix seconds."""
+"""The ledger's database: a SQLite file, or PostgreSQL for roles on several machines."""
 
 import sqlite3
 import threading
+import zlib
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, nullcontext
+from functools import cache
+from importlib import import_module
 from pathlib import Path
 
 from sqlalchemy import (
-    JSON,
     URL,
-    Boolean,
-    Column,
     Connection,
-    Double,
-    ForeignKey,
-    Index,
-    Integer,
-    MetaData,
-    String,
+    Engine,
+    Executable,
     Table,
     create_engine,
     event,
+    exc,
+    make_url,
 )
 
-from pillion.config import ConfigError
+from pillion.state.migrations import FORMAT_VERSION, migrate, version_of
+from pillion.state.outages import OutageError
 
-FORMAT_VERSION = 1
-
-metadata = MetaData()
-
-studies = Table(
-    "studies",
-    metadata,
-    Column("id", String, primary_key=True),
-    Column("uid", String, nullable=False),
-    Column("state", String, nullable=False),
-    Column("last_image_at", Double, nullable=False),
-    Column("failure", String),
-)
-
-images = Table(
-    "images",
-    metadata,
-    Column("study", ForeignKey("studies.id"), primary_key=True),
-    Column("sop_uid", String, primary_key=True),
-    Column("key", String, nullable=False),
-)
-
-# Work still to do. A row is deleted in the transaction that records its outcome.
-jobs = Table(
-    "jobs",
-    metadata,
-    Column("task", String, primary_key=True),
-    Column("study", ForeignKey("studies.id"), primary_key=True),
-    Column("created_at", Double, nullable=False),
-    Column("due_at", Double, nullable=False),
-    Column("announced", Boolean, nullable=False),  # a message for it is on its way
-    Column("attempts", Integer, nullable=False),
-    Column("claim", String),  # cleared when new input voids the run in hand
-    Column("leased_until", Double, nullable=False),
-    Index("jobs_due", "announced", "due_at"),
-)
-
-results = Table(
-    "results",
-    metadata,
-    Column("number", Integer, primary_key=True),
-    Column("study", ForeignKey("studies.id"), nullable=False, index=True),
-    Column("analysis", String),
-    Column("inputs", String, nullable=False),  # a digest of what was analyzed
-    Column("created_at", Double, nullable=False),
-    Column("document", JSON, nullable=False),  # as in result.json
-)
-
-objects = Table(
-    "objects",
-    metadata,
-    Column("sop_uid", String, primary_key=True),
-    Column("result", ForeignKey("results.number"), nullable=False, index=True),
-    Column("position", Integer, nullable=False),
-    Column("kind", String, nullable=False),
-    Column("key", String, nullable=False),
-    Column("delivery", String, nullable=False),
-    Column("detail", String),
-)
+# A peer that vanishes must neither hang this process nor keep its locks.
+_LIBPQ = {
+    "connect_timeout": "5",
+    "keepalives_idle": "10",
+    "keepalives_interval": "5",
+    "tcp_user_timeout": "30000",
+    "application_name": "pillion",
+}
+_LOCK = """SELECT set_config('idle_in_transaction_session_timeout', '30s', true),
+    set_config('synchronous_commit', CASE current_setting('synchronous_commit')
+        WHEN 'off' THEN 'on' ELSE current_setting('synchronous_commit') END, true),
+    pg_advisory_xact_lock(%s)"""
 
 
 class Database:
-    def __init__(self, path: Path) -> None:
-        path.touch(mode=0o600)
-        self._engine = create_engine(
-            URL.create("sqlite", database=str(path)),
-            connect_args={"timeout": 30, "isolation_level": None},
-            hide_parameters=True,
-        )
-        event.listen(self._engine, "connect", _configure)
+    def __init__(self, place: Path | str) -> None:
+        """`place` is a file, or a postgresql:// URL."""
+        self._is_file = isinstance(place, Path)
+        self._engine = _sqlite(place) if isinstance(place, Path) else _postgresql(place)
         # SQLite's own wait for its lock is a series of growing sleeps.
-        self._writing = threading.Lock()
-        with self.write() as connection:
-            version = connection.exec_driver_sql("PRAGMA user_version").scalar_one()
-            if version > FORMAT_VERSION:
-                raise ConfigError(f"{path} was written by a newer Pillion; upgrade this one")
-            metadata.create_all(connection)
-            connection.exec_driver_sql(f"PRAGMA user_version = {FORMAT_VERSION}")
-
-    def read(self) -> Connection:
-        return self._engine.connect()
+        self._writing = threading.Lock() if self._is_file else nullcontext()
+        with self.read() as db:
+            current = version_of(db) == FORMAT_VERSION
+        if not current:
+            with self.write("the format") as db:
+                migrate(db)
 
     @contextmanager
-    def write(self) -> Iterator[Connection]:
-        with self._writing, self._engine.begin() as connection:
-            connection.exec_driver_sql("BEGIN IMMEDIATE")
+    def read(self) -> Iterator[Connection]:
+        with _outages(), self._engine.connect() as connection:
             yield connection
 
+    @contextmanager
+    def write(self, subject: str | None) -> Iterator[Connection]:
+        """A transaction. Those on one subject, such as a study, take turns on every machine."""
+        with self._writing, _outages(), self._engine.begin() as connection:
+            if self._is_file:
+                connection.exec_driver_sql("BEGIN IMMEDIATE")
+            elif subject:
+                connection.exec_driver_sql(_LOCK, (zlib.crc32(subject.encode()),))
+            yield connection
 
-def _configure(connection: sqlite3.Connection, _: object) -> None:
-    connection.executescript(
-        "PRAGMA journal_mode = WAL; PRAGMA synchronous = FULL; PRAGMA foreign_keys = ON"
+    def upsert(self, table: Table, *changed: str) -> Executable:
+        """An insert that, where the row exists, changes only these columns."""
+        return _upsert(self._engine.dialect.name, table, changed)
+
+    def close(self) -> None:
+        self._engine.dispose()
+
+
+@cache
+def _upsert(dialect: str, table: Table, changed: tuple[str, ...]) -> Executable:
+    statement = import_module(f"sqlalchemy.dialects.{dialect}").insert(table)
+    values = {name: statement.excluded[name] for name in changed}
+    built: Executable = (
+        statement.on_conflict_do_update(index_elements=list(table.primary_key), set_=values)
+        if values
+        else statement.on_conflict_do_nothing()
+    )
+    return built
+
+
+@contextmanager
+def _outages() -> Iterator[None]:
+    try:
+        yield
+    except (exc.OperationalError, exc.InterfaceError, exc.TimeoutError) as error:
+        cause = str(getattr(error, "orig", "no connection is free")).partition("\n")[0]
+        raise OutageError(f"the ledger is not usable: {cause}") from None
+
+
+def _sqlite(path: Path) -> Engine:
+    if not path.exists():  # closing a second handle on it would drop this process's locks
+        path.touch(mode=0o600)
+    engine = create_engine(
+        URL.create("sqlite", database=str(path)),
+        connect_args={"timeout": 30, "isolation_level": None},
+        hide_parameters=True,
+    )
+
+    @event.listens_for(engine, "connect")
+    def configure(connection: sqlite3.Connection, _: object) -> None:
+        connection.executescript(
+            "PRAGMA journal_mode = WAL; PRAGMA synchronous = FULL; PRAGMA foreign_keys = ON"
+        )
+
+    return engine
+
+
+def _postgresql(address: str) -> Engine:
+    url = make_url(address).set(drivername="postgresql+psycopg")
+    return create_engine(
+        url.set(query=_LIBPQ | dict(url.query)),
+        pool_pre_ping=True,  # so that a restart of the server refuses no image afterwards
+        pool_size=4,
+        max_overflow=4,
+        hide_parameters=True,
     )

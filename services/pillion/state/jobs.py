@@ -1,108 +1,148 @@
-"""Running the ledger's jobs through a queue: announcing, leasing, retrying and giving up."""
+"""The work that is left to do on each study, who holds it, and the study's state."""
 
-import threading
-import time
-from collections.abc import Callable, Iterator
-from contextlib import contextmanager
+import uuid
+from collections.abc import Callable, Collection
 from dataclasses import dataclass
 
-import structlog
+from sqlalchemy import ColumnElement, Connection, bindparam, case, delete, func, select, update
 
-from pillion import metrics
-from pillion.logs import SafeError, describe
-from pillion.state.ledger import LEASE_SECONDS, Job, Ledger
-from pillion.state.queue import RETRY_SECONDS, Queue
-from pillion.state.states import Task
+from pillion.state.database import Database
+from pillion.state.states import ANALYZE, TRANSITIONS, Event
+from pillion.state.tables import jobs, studies
 
-POLL_SECONDS = 0.1
-REFILL_SECONDS = 3.0
-
-log = structlog.get_logger()
-
-
-class NotYetError(Exception):
-    """Nothing went wrong, but the job has to wait."""
-
-    def __init__(self, reason: str, seconds: float) -> None:
-        super().__init__(reason)
-        self.seconds = seconds
-
-
-def announce(ledger: Ledger, queue: Queue, stop: threading.Event) -> None:
-    """Send a message for each job that falls due, and again if that message was lost."""
-    refilled_at = -REFILL_SECONDS
-    while not stop.wait(POLL_SECONDS):
-        if refill := time.monotonic() - refilled_at > REFILL_SECONDS:
-            refilled_at = time.monotonic()
-        try:
-            for task in Task:
-                for study in ledger.take_due(task, again=refill and queue.is_empty(task)):
-                    queue.publish(task, study)
-        except Exception as error:
-            log.warning("cannot queue work; it waits in the ledger", cause=describe(error))
-            stop.wait(REFILL_SECONDS)
+LEASE_SECONDS = 5.0
+STATE = select(studies.c.state).where(studies.c.id == bindparam("study"))
 
 
 @dataclass(frozen=True)
-class Runner:
-    """Does one kind of job. `work` records its own success in the ledger."""
+class Job:
+    task: str
+    study: str
+    claim: str
+    attempt: int  # from 1
+    last_image_at: float
 
-    role: str
-    task: Task
-    work: Callable[[Job], None]
-    ledger: Ledger
-    queue: Queue
-    max_attempts: int | None = None
 
-    def run(self, stop: threading.Event) -> None:
-        self.queue.consume(self.task, self.handle, stop)
+@dataclass(frozen=True)
+class Jobs:
+    database: Database
+    now: Callable[[], float]
 
-    def handle(self, study: str) -> None:
-        with structlog.contextvars.bound_contextvars(role=self.role, study=study):
-            try:
-                if job := self.ledger.claim(self.task, study):
-                    self._attempt(job)
-            except Exception as error:
-                # The job is still in the ledger, and is announced again when its lease ends.
-                log.error("cannot record the job's state", cause=describe(error))
+    def hold(self, ids: Collection[str], seconds: float, quiet: float, longest: float) -> None:
+        """Make these studies due in `seconds`, but between `quiet` and `longest` after an image."""
+        last = select(studies.c.last_image_at).where(studies.c.id == jobs.c.study).scalar_subquery()
+        wish = self.now() + seconds
+        due = case(
+            (last + quiet > wish, last + quiet), (last + longest < wish, last + longest), else_=wish
+        )
+        waiting = (jobs.c.task == ANALYZE) & (jobs.c.attempts == 0)
+        for study in ids:
+            with self.database.write(study) as db:
+                db.execute(update(jobs).where(waiting & (jobs.c.study == study)).values(due_at=due))
 
-    def _attempt(self, job: Job) -> None:
-        try:
-            if self.max_attempts and job.attempt > self.max_attempts:
-                raise SafeError("the process died each time it worked on this study")
-            with self._leased(job):
-                self.work(job)
-        except NotYetError as wait:
-            log.info("waiting", reason=str(wait), seconds=round(wait.seconds, 1))
-            self.ledger.put_off(job, wait.seconds, failed=False)
-        except Exception as error:
-            self._failed(job, describe(error))
+    def due_tasks(self, *, again: bool = False) -> list[str]:
+        """Those with a job that needs a message; `again` includes jobs that have had one."""
+        with self.database.read() as db:
+            return list(db.scalars(select(jobs.c.task).where(self._is_due(again)).distinct()))
 
-    def _failed(self, job: Job, cause: str) -> None:
-        if self.max_attempts is None or job.attempt < self.max_attempts:
-            delay = RETRY_SECONDS[min(job.attempt, len(RETRY_SECONDS)) - 1]
-            log.warning("will retry", cause=cause, attempt=job.attempt, seconds=delay)
-            metrics.RETRIES.labels(self.task).inc()
-            self.ledger.put_off(job, delay, failed=True)
-            self.queue.publish(self.task, job.study, delay)
-        elif self.ledger.give_up(job, cause):
-            log.error("result", outcome="failed", reason=cause)
-            metrics.OUTCOMES.labels("none", "failed").inc()
-            self.queue.bury(self.task, job.study)
+    def take_due(self, task: str, *, again: bool = False) -> list[str]:
+        """Studies whose job needs a message, oldest first."""
+        own = jobs.c.task == task
+        free = (
+            select(jobs.c.study).where(own & self._is_due(again)).with_for_update(skip_locked=True)
+        )
+        taken = update(jobs).where(own & jobs.c.study.in_(free)).values(announced=True)
+        with self.database.write(None) as db:
+            rows = db.execute(taken.returning(jobs.c.due_at, jobs.c.study)).all()
+        return [study for _, study in sorted(rows)]
 
-    @contextmanager
-    def _leased(self, job: Job) -> Iterator[None]:
-        done = threading.Event()
+    def claim(self, task: str, study: str) -> Job | None:
+        """Lease the job, unless it is finished, not yet due or in other hands."""
+        row = (jobs.c.task == task) & (jobs.c.study == study)
+        claim = uuid.uuid4().hex
+        leased = {"attempts": jobs.c.attempts + 1, "leased_until": self.now() + LEASE_SECONDS}
+        with self.database.write(study) as db:
+            # This message is spent. If the job outlives it, it needs another.
+            db.execute(update(jobs).where(row).values(announced=False))
+            taken = update(jobs).where(row & self._is_due(True)).values(claim=claim, **leased)
+            if (attempt := db.scalar(taken.returning(jobs.c.attempts))) is None:
+                return None
+            if task == ANALYZE:
+                move(db, study, Event.START)
+            last = db.execute(select(studies.c.last_image_at).where(studies.c.id == study))
+            return Job(task, study, claim, attempt, last.scalar_one())
 
-        def renew() -> None:
-            while not done.wait(LEASE_SECONDS / 5):
-                try:
-                    self.ledger.renew(job)
-                except Exception as error:
-                    log.warning("cannot renew a lease", study=job.study, cause=describe(error))
+    def renew(self, job: Job) -> None:
+        with self.database.write(None) as db:
+            lease = self.now() + LEASE_SECONDS
+            db.execute(update(jobs).where(_held(job)).values(leased_until=lease))
 
-        threading.Thread(target=renew, name="lease", daemon=True).start()
-        try:
-            yield
-        finally:
-            done.set()
+    def put_off(self, job: Job, seconds: float, cause: str, *, failed: bool) -> bool:
+        """Run it later, if it is still held. A failure is an attempt, and needs its own message."""
+        later = update(jobs).values(
+            due_at=self.now() + seconds,
+            announced=failed,
+            attempts=job.attempt if failed else job.attempt - 1,
+            claim=None,
+            leased_until=0,
+            cause=cause,
+        )
+        with self.database.write(job.study) as db:
+            held = bool(db.execute(later.where(_held(job))).rowcount)
+            if held and job.task == ANALYZE:
+                move(db, job.study, Event.WAIT)
+        return held
+
+    def finish(self, job: Job) -> None:
+        with self.database.write(job.study) as db:
+            if self.end(db, job):
+                self.settle(db, job.study)
+
+    def retry(self, study: str) -> bool:
+        """Analyze it again, if its images are kept. That also offers refused results again."""
+        with self.database.write(study) as db:
+            if not db.scalar(select(studies.c.images).where(studies.c.id == study)):
+                return False
+            move(db, study, Event.IMAGE, failure=None, kept_since=None)
+            self.schedule(db, ANALYZE, study, self.now())
+            return True
+
+    def backlog(self) -> dict[str, tuple[int, float]]:
+        """For each task with jobs, their number and the age of the oldest."""
+        query = select(jobs.c.task, func.count(), func.min(jobs.c.created_at)).group_by(jobs.c.task)
+        with self.database.read() as db:
+            return {task: (count, self.now() - first) for task, count, first in db.execute(query)}
+
+    # Parts of other transactions
+
+    def schedule(self, db: Connection, task: str, study: str, due_at: float) -> None:
+        """Any run in hand is void."""
+        fresh = {"due_at": due_at, "announced": False, "attempts": 0, "claim": None}
+        fresh |= {"leased_until": 0}
+        row = {"task": task, "study": study, "created_at": self.now()}
+        db.execute(self.database.upsert(jobs, *fresh), row | fresh)
+
+    def end(self, db: Connection, job: Job) -> bool:
+        """False if an image or another run overtook it."""
+        return bool(db.execute(delete(jobs).where(_held(job))).rowcount)
+
+    def settle(self, db: Connection, study: str) -> None:
+        if db.scalar(select(jobs.c.task).where(jobs.c.study == study).limit(1)):
+            return
+        if db.scalar(select(studies.c.failure).where(studies.c.id == study)):
+            move(db, study, Event.GAVE_UP)
+        else:
+            move(db, study, Event.SETTLED, kept_since=self.now())
+
+    def _is_due(self, again: bool) -> ColumnElement[bool]:
+        due = (jobs.c.due_at <= self.now()) & (jobs.c.leased_until <= self.now())
+        return due if again else due & (jobs.c.announced == False)  # noqa: E712
+
+
+def move(db: Connection, study: str, event: Event, **values: object) -> None:
+    state = TRANSITIONS[db.scalar(STATE, {"study": study}), event]
+    db.execute(update(studies).where(studies.c.id == study).values(state=state, **values))
+
+
+def _held(job: Job) -> ColumnElement[bool]:
+    return (jobs.c.task == job.task) & (jobs.c.study == job.study) & (jobs.c.claim == job.claim)

@@ -3,11 +3,11 @@
 import heapq
 import threading
 import time
+from collections import defaultdict
 from collections.abc import Callable
 from typing import Protocol
 
 from pillion.logs import SafeError
-from pillion.state.states import Task
 
 RETRY_SECONDS = (1, 2, 5, 10, 30)
 
@@ -17,17 +17,22 @@ class QueueError(SafeError):
 
 
 class Queue(Protocol):
-    def publish(self, task: Task, study: str, delay: int = 0) -> None:
+    def connect(self) -> None: ...
+
+    def publish(self, task: str, study: str, delay: int = 0) -> None:
         """`delay` is 0 or one of RETRY_SECONDS."""
 
-    def bury(self, task: Task, study: str) -> None:
+    def bury(self, task: str, study: str) -> None:
         """Put a job that was given up where operators look."""
 
-    def is_empty(self, task: Task) -> bool: ...
+    def is_empty(self, task: str) -> bool: ...
+
+    def dead_letters(self) -> int:
+        """As of the last `connect`: a scrape must not wait for a broker that hangs."""
 
     def is_ready(self) -> bool: ...
 
-    def consume(self, task: Task, handle: Callable[[str], None], stop: threading.Event) -> None:
+    def consume(self, task: str, handle: Callable[[str], None], stop: threading.Event) -> None:
         """Handle one message at a time, until `stop` is set and the one in hand is done."""
 
     def close(self) -> None: ...
@@ -37,26 +42,32 @@ class LocalQueue:
     """The queue of a single process. After a restart it is refilled from the ledger."""
 
     def __init__(self) -> None:
-        self._messages: dict[Task, list[tuple[float, str]]] = {task: [] for task in Task}
+        self._messages: dict[str, list[tuple[float, str]]] = defaultdict(list)
         self._changed = threading.Condition()
 
-    def publish(self, task: Task, study: str, delay: int = 0) -> None:
+    def connect(self) -> None:
+        """There is nothing to connect to."""
+
+    def publish(self, task: str, study: str, delay: int = 0) -> None:
         with self._changed:
             heapq.heappush(self._messages[task], (time.monotonic() + delay, study))
             self._changed.notify_all()
 
-    def bury(self, task: Task, study: str) -> None:
+    def bury(self, task: str, study: str) -> None:
         """The ledger's record is all there is."""
 
-    def is_empty(self, task: Task) -> bool:
+    def is_empty(self, task: str) -> bool:
         with self._changed:
             messages = self._messages[task]
             return not messages or messages[0][0] > time.monotonic()
 
+    def dead_letters(self) -> int:
+        return 0
+
     def is_ready(self) -> bool:
         return True
 
-    def consume(self, task: Task, handle: Callable[[str], None], stop: threading.Event) -> None:
+    def consume(self, task: str, handle: Callable[[str], None], stop: threading.Event) -> None:
         while not stop.is_set():
             with self._changed:
                 if self.is_empty(task):

@@ -11,8 +11,10 @@ import structlog
 from pika.adapters.thread_safe_connection import Channel
 from pika.exceptions import AMQPError
 
+from pillion.config import Settings
 from pillion.state.queue import RETRY_SECONDS, QueueError
-from pillion.state.states import Task
+from pillion.state.states import ANALYZE
+from pillion.tls import client_context
 
 DEAD_LETTERS = "pillion.dead"
 DELIVERY_LIMIT = 20
@@ -22,12 +24,12 @@ RECONNECT_SECONDS = 1.0
 log = structlog.get_logger()
 
 
-def queue_name(task: Task, delay: int = 0) -> str:
+def queue_name(task: str, delay: int = 0) -> str:
     # Messages expire only at the head of a queue, so each delay has its own.
     return f"pillion.{task}.retry-{delay}s" if delay else f"pillion.{task}"
 
 
-def _topology() -> dict[str, dict[str, Any]]:
+def _topology(task: str) -> dict[str, dict[str, Any]]:
     def dead_letter_to(queue: str) -> dict[str, Any]:
         return {
             "x-dead-letter-exchange": "",
@@ -36,12 +38,13 @@ def _topology() -> dict[str, dict[str, Any]]:
             "x-overflow": "reject-publish",  # without it, the strategy above is ignored
         }
 
-    queues: dict[str, dict[str, Any]] = {DEAD_LETTERS: {}}
-    for task in Task:
-        work = queue_name(task)
-        queues[work] = dead_letter_to(DEAD_LETTERS) | {"x-delivery-limit": DELIVERY_LIMIT}
-        for delay in RETRY_SECONDS:
-            queues[queue_name(task, delay)] = dead_letter_to(work) | {"x-message-ttl": delay * 1000}
+    work = queue_name(task)
+    queues = {
+        DEAD_LETTERS: {},
+        work: dead_letter_to(DEAD_LETTERS) | {"x-delivery-limit": DELIVERY_LIMIT},
+    }
+    for delay in RETRY_SECONDS:
+        queues[queue_name(task, delay)] = dead_letter_to(work) | {"x-message-ttl": delay * 1000}
     return {name: {"x-queue-type": "quorum", **arguments} for name, arguments in queues.items()}
 
 
@@ -51,10 +54,9 @@ class _Link:
     def __init__(self, parameters: pika.URLParameters) -> None:
         self.connection = pika.Connection(parameters)
         self._replies: SimpleQueue[object] = SimpleQueue()
+        self._declared: set[str] = set()
         try:
             self.channel: Channel = self.connection.channel()
-            for name, arguments in _topology().items():
-                self.channel.queue_declare(name, durable=True, arguments=arguments)
             self.channel.confirm_delivery(lambda frame: self._replies.put(frame.method))
             # An unroutable message is returned first, and then confirmed all the same.
             self.channel.add_on_return_callback(lambda _, method, *__: self._replies.put(method))
@@ -62,10 +64,17 @@ class _Link:
             self.close()
             raise
 
-    def publish(self, queue: str, study: str, kind: Task) -> None:
-        properties = pika.BasicProperties(
-            delivery_mode=pika.DeliveryMode.Persistent, type=kind.value
-        )
+    def declare(self, task: str) -> None:
+        if task not in self._declared:
+            for name, arguments in _topology(task).items():
+                self.channel.queue_declare(name, durable=True, arguments=arguments)
+            self._declared.add(task)
+
+    def depth(self, queue: str) -> int:
+        return int(self.channel.queue_declare(queue, passive=True).method.message_count or 0)
+
+    def publish(self, queue: str, study: str, task: str) -> None:
+        properties = pika.BasicProperties(delivery_mode=pika.DeliveryMode.Persistent, type=task)
         self.channel.basic_publish("", queue, study, properties, mandatory=True)
         if not isinstance(self._replies.get(timeout=CONFIRM_SECONDS), pika.spec.Basic.Ack):
             raise QueueError(f"RabbitMQ did not accept a message for {queue}")
@@ -83,33 +92,45 @@ def _broker_errors() -> Iterator[None]:
 
 
 class RabbitQueue:
-    def __init__(self, url: str) -> None:
-        self._parameters = pika.URLParameters(url)
+    def __init__(self, settings: Settings) -> None:
+        assert settings.broker
+        self._parameters = pika.URLParameters(settings.broker.get_secret_value())
+        if self._parameters.ssl_options:
+            options = pika.SSLOptions(client_context(settings), self._parameters.host)
+            self._parameters.ssl_options = options
         self._parameters.blocked_connection_timeout = CONFIRM_SECONDS
         self._publishing = threading.Lock()
         self._link: _Link | None = None
+        self._dead_letters = 0
 
-    def publish(self, task: Task, study: str, delay: int = 0) -> None:
-        with self._publisher() as link:
+    def connect(self) -> None:
+        with self._publisher(ANALYZE) as link:
+            self._dead_letters = link.depth(DEAD_LETTERS)
+
+    def dead_letters(self) -> int:
+        return self._dead_letters
+
+    def publish(self, task: str, study: str, delay: int = 0) -> None:
+        with self._publisher(task) as link:
             link.publish(queue_name(task, delay), study, task)
 
-    def bury(self, task: Task, study: str) -> None:
-        with self._publisher() as link:
+    def bury(self, task: str, study: str) -> None:
+        with self._publisher(task) as link:
             link.publish(DEAD_LETTERS, study, task)
 
-    def is_empty(self, task: Task) -> bool:
-        with self._publisher() as link:
-            declared = link.channel.queue_declare(queue_name(task), passive=True)
-            return not declared.method.message_count
+    def is_empty(self, task: str) -> bool:
+        with self._publisher(task) as link:
+            return not link.depth(queue_name(task))
 
     def is_ready(self) -> bool:
         link = self._link
         return link is not None and link.connection.is_open
 
-    def consume(self, task: Task, handle: Callable[[str], None], stop: threading.Event) -> None:
+    def consume(self, task: str, handle: Callable[[str], None], stop: threading.Event) -> None:
         while not stop.is_set():
             try:
                 with _broker_errors(), closing(_Link(self._parameters)) as link:
+                    link.declare(task)
                     _consume(link.channel, task, handle, stop)
             except QueueError as error:
                 log.warning("cannot consume", queue=task, cause=str(error))
@@ -121,13 +142,14 @@ class RabbitQueue:
         self._link = None
 
     @contextmanager
-    def _publisher(self) -> Iterator[_Link]:
+    def _publisher(self, task: str) -> Iterator[_Link]:
         with self._publishing:
             try:
                 with _broker_errors():
                     if self._link is None or not self._link.channel.is_open:
                         self.close()
                         self._link = _Link(self._parameters)
+                    self._link.declare(task)
                     yield self._link
             except QueueError:
                 self.close()  # a late confirm would be taken for the next message's
@@ -135,7 +157,7 @@ class RabbitQueue:
 
 
 def _consume(
-    channel: Channel, task: Task, handle: Callable[[str], None], stop: threading.Event
+    channel: Channel, task: str, handle: Callable[[str], None], stop: threading.Event
 ) -> None:
     inbox: SimpleQueue[tuple[int, bytes]] = SimpleQueue()
     cancelled = threading.Event()
@@ -149,7 +171,7 @@ def _consume(
             tag, body = inbox.get(timeout=0.1)
         except Empty:
             continue
-        if body.isalnum():
+        if body.isalnum() and len(body) <= 64:
             handle(body.decode())
             channel.basic_ack(tag)
         else:

@@ -2,6 +2,8 @@
 
 from enum import StrEnum, auto
 
+from pillion.config.settings import PACS
+
 
 class State(StrEnum):
     RECEIVING = auto()
@@ -12,12 +14,12 @@ class State(StrEnum):
 
 
 class Event(StrEnum):
-    IMAGE = auto()
+    IMAGE = auto()  # or a person's retry
     START = auto()
     WAIT = auto()  # for missing slices, the worker or a retry
     ANALYZED = auto()
-    GIVE_UP = auto()
-    DELIVERED = auto()  # nothing is left to send
+    SETTLED = auto()  # no job is left
+    GAVE_UP = auto()  # no job is left, and an analysis failed
 
 
 TRANSITIONS: dict[tuple[State | None, Event], State] = {
@@ -27,21 +29,21 @@ TRANSITIONS: dict[tuple[State | None, Event], State] = {
     (State.ANALYZING, Event.START): State.ANALYZING,  # after a crash
     (State.ANALYZING, Event.WAIT): State.RECEIVING,
     (State.ANALYZING, Event.ANALYZED): State.DELIVERING,
-    (State.ANALYZING, Event.GIVE_UP): State.FAILED,
-    # An earlier revision can reach the PACS while the study is in any state.
-    **{(state, Event.DELIVERED): state for state in State},
-    (State.DELIVERING, Event.DELIVERED): State.DONE,
+    (State.DELIVERING, Event.SETTLED): State.DONE,
+    (State.DELIVERING, Event.GAVE_UP): State.FAILED,
+    (State.FAILED, Event.GAVE_UP): State.FAILED,  # in format 1, it could fail before its delivery
 }
 
+# The kinds of job, each with a queue of its own. Every destination is one, so none delays another.
+ANALYZE = "analyze"
 
-class Task(StrEnum):
-    """The kinds of job, each with a queue of its own."""
 
-    ANALYZE = auto()
-    DELIVER = auto()
+def delivery_task(destination: str) -> str:
+    return "deliver" if destination == PACS else f"deliver.{destination}"
 
 
 class Delivery(StrEnum):
     PENDING = auto()
     DELIVERED = auto()
     REFUSED = auto()
+    ABANDONED = auto()  # by an administrator

@@ -1,40 +1,105 @@
-"""Received images and results, as files named by their content."""
+"""Received images and results. Every file gets a name of its own, so none is ever overwritten."""
 
-import hashlib
+import errno
 import os
-import tempfile
+import shutil
+import uuid
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
 from pathlib import Path
+from typing import Protocol
+
+from pillion.logs import SafeError
+from pillion.state.outages import OutageError
 
 
-class Store:
+class MissingFileError(SafeError):
+    """It was replaced while a job ran, or else deleted by something other than Pillion."""
+
+    def __init__(self) -> None:
+        super().__init__("a file of the study is missing from the store")
+
+
+class Store(Protocol):
+    def put(self, study: str, data: bytes) -> str:
+        """Return the key of `data` once it would survive a power cut."""
+
+    def get(self, key: str) -> bytes: ...
+
+    def delete(self, key: str) -> None: ...
+
+    def delete_study(self, study: str, before: float) -> None:
+        """Newer files may belong to an image that is being acknowledged right now."""
+
+    def studies(self) -> Iterator[str]: ...
+
+    def free_bytes(self) -> float: ...
+
+
+def new_key(study: str) -> str:
+    return f"{study}/{uuid.uuid4().hex}.dcm"
+
+
+class FolderStore:
     def __init__(self, root: Path) -> None:
         self._root = root
         root.mkdir(mode=0o700, exist_ok=True)
         _sync(root.parent)
 
     def put(self, study: str, data: bytes) -> str:
-        """Return the key of `data` once it would survive a power cut."""
-        folder = self._root / study
-        if not folder.exists():
-            folder.mkdir(mode=0o700, exist_ok=True)
-            _sync(self._root)
-        key = f"{study}/{hashlib.sha256(data).hexdigest()}.dcm"
-        descriptor, name = tempfile.mkstemp(dir=folder, suffix=".partial")
-        partial = Path(name)
-        try:
-            with os.fdopen(descriptor, "wb") as file:
-                file.write(data)
-                file.flush()
-                os.fsync(descriptor)
-            partial.replace(self._root / key)
-        except OSError:
-            partial.unlink(missing_ok=True)
-            raise
-        _sync(folder)
+        folder, key = self._root / study, new_key(study)
+        with _outages():
+            if not folder.exists():
+                folder.mkdir(mode=0o700, exist_ok=True)
+                _sync(self._root)
+            try:
+                # The ledger names it only afterwards, so half a file is never read.
+                with open(self._root / key, "xb", opener=_private) as file:
+                    file.write(data)
+                    file.flush()
+                    os.fsync(file.fileno())
+            except OSError:
+                with suppress(OSError):
+                    self.delete(key)
+                raise
+            _sync(folder)
         return key
 
     def get(self, key: str) -> bytes:
-        return (self._root / key).read_bytes()
+        try:
+            return (self._root / key).read_bytes()
+        except FileNotFoundError:
+            raise MissingFileError from None
+
+    def delete(self, key: str) -> None:
+        (self._root / key).unlink(missing_ok=True)
+
+    def delete_study(self, study: str, before: float) -> None:
+        for file in list((self._root / study).glob("*")):
+            with suppress(FileNotFoundError):
+                if file.stat().st_mtime <= before:
+                    file.unlink()
+        with suppress(OSError):  # it is not empty
+            (self._root / study).rmdir()
+
+    def studies(self) -> Iterator[str]:
+        return (folder.name for folder in self._root.iterdir())
+
+    def free_bytes(self) -> float:
+        return shutil.disk_usage(self._root).free
+
+
+@contextmanager
+def _outages() -> Iterator[None]:
+    try:
+        yield
+    except OSError as error:
+        cause = "the disk is full" if error.errno == errno.ENOSPC else error.strerror
+        raise OutageError(f"the store is not usable: {cause}") from None
+
+
+def _private(path: str, flags: int) -> int:
+    return os.open(path, flags, 0o600)
 
 
 def _sync(folder: Path) -> None:

@@ -3,12 +3,12 @@ kind: classifier
 pictures: photograph
 classes: [benign, malignant]
 exclusive: true
-network: {side: 224, rank: 8, members: 1, closer_look: true}
+network: {side: 336, rank: 8, members: 2, closer_look: true}
 variation: {turn: 180, zoom: 0.15, color: 0.08}
 training:
   data: {skin-isic: 1}
-  steps: 500
+  steps: 300
   batch: 32
-  learning_rate: 0.001
-  validate_every: 250
-decision: {max_strangeness: 1.5}
+  learning_rate: 0.0004
+  validate_every: 300
+decision: {max_strangeness: 1.7}

@@ -5,9 +5,10 @@ from collections.abc import Sequence
 from dataclasses import replace
 
 from pillion.analyzer.routing import brain, chest, mammography, skin, ultrasound
+from pillion.analyzer.routing.offers import Offer, offer
 from pillion.analyzer.routing.routes import Route, Router, Series, series_name, shortened
 from pillion.config import Settings
-from pillion.dicom.identity import age_in_years, is_human, patient_key
+from pillion.dicom.identity import age_in_years, is_human, is_one_patient
 from pillion.dicom.instances import Instance, text
 
 ADULT_YEARS = 18
@@ -16,35 +17,44 @@ ROUTERS = {one.ROUTER.analysis: one.ROUTER for one in (brain, mammography, ultra
 
 def route(instances: Sequence[Instance], settings: Settings) -> list[Route]:
     """One route for each analysis that was meant, or else one that declines the study."""
-    by_series: dict[str, list[Instance]] = defaultdict(list)
+    study = by_series(instances)
+    offers = {instance: offer(instance, settings) for instance in instances}
+    routes = []
+    for name, router in ROUTERS.items():
+        wanted = (
+            [one for one in series if name in wanted_by(one, offers[one])] for series in study
+        )
+        if meant := [series for series in wanted if series]:
+            routed = _route(router, meant, study, settings)
+            asked = (offers[one].destinations for series in meant for one in series)
+            routes.append(replace(routed, destinations=sorted({d for own in asked for d in own})))
+    if routes:
+        return routes
+    reasons = [f"{series_name(series)} {why_not(series[0], offers[series[0]])}" for series in study]
+    return [Route(None, instances, reason=f"no analysis fits: {'; '.join(shortened(reasons))}")]
+
+
+def by_series(instances: Sequence[Instance]) -> list[Series]:
+    found: dict[str, list[Instance]] = defaultdict(list)
     for instance in sorted(instances, key=lambda instance: instance.sop_uid):
-        by_series[text(instance.header, "SeriesInstanceUID")].append(instance)
-    study = [series for _, series in sorted(by_series.items())]
-    meant: dict[str, list[Series]] = defaultdict(list)
-    reasons = []
-    for series in study:
-        verdicts = [_why_not(instance) for instance in series]
-        if wanted := [one for one, why in zip(series, verdicts, strict=True) if why is None]:
-            meant[_routers(wanted[0])[0].analysis].append(wanted)
-        else:
-            reasons.append(f"{series_name(series)} {verdicts[0]}")
-    if meant:
-        return [_route(ROUTERS[m], meant[m], study, settings) for m in ROUTERS if m in meant]
-    wanted_kinds = ", ".join(router.wants for router in ROUTERS.values())
-    return [
-        Route(None, instances, reason=f"none of: {wanted_kinds} ({'; '.join(shortened(reasons))})")
-    ]
+        found[text(instance.header, "SeriesInstanceUID")].append(instance)
+    return [series for _, series in sorted(found.items())]
 
 
-def _why_not(instance: Instance) -> str | None:
-    if not (routers := _routers(instance)):
-        return "is of another modality"
-    return routers[0].why_not(instance.header) if "Rows" in instance.header else "is not an image"
+def wanted_by(instance: Instance, offered: Offer) -> list[str]:
+    header = instance.header
+    return [n for n in offered.analyses if "Rows" in header and not ROUTERS[n].why_not(header)]
 
 
-def _routers(instance: Instance) -> list[Router]:
-    modality, sop_class = text(instance.header, "Modality"), instance.header.SOPClassUID
-    return [r for r in ROUTERS.values() if modality in r.modalities or sop_class in r.sop_classes]
+def why_not(instance: Instance, offered: Offer) -> str:
+    """For an image that no analysis wants."""
+    if "Rows" not in instance.header:
+        return "is not an image"
+    if not offered.analyses:
+        return (
+            f"is set aside by {offered.rule}" if offered.rule else "is of a kind that no rule names"
+        )
+    return str(ROUTERS[offered.analyses[0]].why_not(instance.header))
 
 
 def _route(
@@ -52,9 +62,11 @@ def _route(
 ) -> Route:
     routed = router.route(meant, study, settings)
     declined = Route(router.analysis, meant[0], tentative=routed.tentative)
-    if len({patient_key(one.header) for series in meant for one in series}) > 1:
-        # Also seen halfway through a re-send after the patient's details were corrected.
-        return replace(declined, reason="the images name more than one patient", incomplete=True)
+    if not is_one_patient([one.header for series in meant for one in series]):
+        # Also seen halfway through a re-send after the patient's details were corrected. Only one
+        # image is cited, so that the "not analyzed" report lists no other patient's.
+        reason = "the images name more than one patient"
+        return replace(declined, instances=meant[0][:1], reason=reason, incomplete=True)
     headers = [series[0].header for series in meant]
     if any(age is not None and age < ADULT_YEARS for age in map(age_in_years, headers)):
         return replace(declined, reason="the model is for adults only")

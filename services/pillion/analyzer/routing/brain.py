@@ -6,11 +6,12 @@ from dataclasses import dataclass, replace
 from typing import TypeVar
 
 import numpy as np
+from pydicom import Dataset
 
 from pillion.analyzer.routing import mr_sequences
 from pillion.analyzer.routing.routes import Route, Router, Series, number_of, series_name, unusable
 from pillion.config import Settings
-from pillion.dicom.identity import patient_key
+from pillion.dicom.identity import is_one_patient
 from pillion.dicom.instances import text
 from pillion.dicom.planes import UnusableSeriesError
 from pillion.dicom.sources import Source
@@ -78,7 +79,7 @@ def route(meant: Sequence[Series], study: Sequence[Series], settings: Settings) 
     if not flair.usable:
         return Route("brain", flair.best.series, reason=flair.reason, incomplete=flair.incomplete)
     model = None if settings.brain_model == "brain-flair" else settings.brain_model
-    others = {} if model else _companions(study, patient_key(meant[0][0].header))
+    others = {} if model else _companions(study, meant[0][0].header)
     notes = [choice.reason for choice in others.values() if not choice.usable]
     companions = all_or_t1c({kind: one.usable[0] for kind, one in others.items() if one.usable})
     gap = any(isinstance(choice.best.error, GapError) for choice in others.values())
@@ -89,12 +90,12 @@ def route(meant: Sequence[Series], study: Sequence[Series], settings: Settings) 
     return replace(best, incomplete=flair.incomplete or gap, fallbacks=rest)
 
 
-def _companions(study: Sequence[Series], patient: str) -> dict[str, _Choice]:
+def _companions(study: Sequence[Series], patient: Dataset) -> dict[str, _Choice]:
     candidates = defaultdict(list)
     for series in study:
         header = series[len(series) // 2].header
         if text(header, "Modality") == "MR" and "Rows" in header:
-            same_patient = all(patient_key(one.header) == patient for one in series)
+            same_patient = is_one_patient([patient, *(one.header for one in series)])
             candidates[same_patient and mr_sequences.companion_kind(header)].append(series)
     present = all_or_t1c({kind: name for kind, name in COMPANIONS.items() if kind in candidates})
     return {kind: _Choice.among(name, candidates[kind]) for kind, name in present.items()}
@@ -121,4 +122,4 @@ def _check_coverage(stack: Stack) -> None:
         raise UnusableSeriesError(f"its pixels are larger than {MAX_PIXEL_MM} mm")
 
 
-ROUTER = Router("brain", "a FLAIR series of a head", ("MR",), mr_sequences.why_not_flair, route)
+ROUTER = Router("brain", mr_sequences.why_not_flair, route)

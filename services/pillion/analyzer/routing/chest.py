@@ -73,4 +73,4 @@ def _sources(instance: Instance) -> list[Source]:
     return [source]
 
 
-ROUTER = Router("chest", "a chest radiograph", ("CR", "DX"), why_not, route)
+ROUTER = Router("chest", why_not, route)

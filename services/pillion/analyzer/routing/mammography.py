@@ -116,4 +116,4 @@ def _spacing(plane: Plane) -> tuple[float, float] | None:
     return None
 
 
-ROUTER = Router("mammography", "a mammogram", ("MG",), lambda _: None, route)
+ROUTER = Router("mammography", lambda _: None, route)

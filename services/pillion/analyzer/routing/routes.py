@@ -7,11 +7,11 @@ from pydicom import Dataset, uid
 
 from pillion.config import Settings
 from pillion.dicom.instances import Instance, coded, frame_item, numbers, text
+from pillion.dicom.pixels import MAX_PIXELS
 from pillion.dicom.planes import UnusableSeriesError
 from pillion.dicom.sources import Source
 from pillion.reports.result import Side
 
-MAX_PIXELS = 2**27  # of one picture
 MAX_PICTURES = 200
 REASONS_LISTED = 12
 
@@ -32,16 +32,14 @@ class Route:
     model: str | None = None  # these two stand in for the analysis's own
     min_score: float | None = None
     tentative: bool = False  # no header asked for this analysis, so a decline concerns nobody
+    destinations: Sequence[str] = ()
 
 
 @dataclass(frozen=True)
 class Router:
     analysis: str
-    wants: str
-    modalities: Sequence[str]
     why_not: Callable[[Dataset], str | None]  # None for an image that is meant for it
     route: Callable[[Sequence[Series], Sequence[Series], Settings], Route]  # meant, whole study
-    sop_classes: Sequence[str] = ()  # that are meant for it, whatever their modality
 
 
 def route_pictures(

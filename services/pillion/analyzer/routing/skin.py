@@ -66,5 +66,4 @@ def _sources(instance: Instance) -> list[Source]:
     return [source]
 
 
-CLASSES = (uid.DermoscopicPhotographyImageStorage, uid.VLPhotographicImageStorage)
-ROUTER = Router("skin", "a picture of skin", ("DMS", "XC"), lambda _: None, route, CLASSES)
+ROUTER = Router("skin", lambda _: None, route)

@@ -101,4 +101,4 @@ def _plausible(spacing: Sequence[float], shape: tuple[int, int]) -> tuple[float,
     return (spacing[0], spacing[1]) if plausible else None
 
 
-ROUTER = Router("breast-ultrasound", "a breast ultrasound", ("US",), why_not, route)
+ROUTER = Router("breast-ultrasound", why_not, route)

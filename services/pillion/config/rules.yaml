@@ -1,0 +1,8 @@
+# These follow the site's own rules. Each analysis then checks what it is offered.
+- {modality: MR, analyses: brain}
+- {modality: MG, analyses: mammography}
+- {modality: US, analyses: breast-ultrasound}
+- {modality: [CR, DX], analyses: chest}
+- {modality: [DMS, XC], analyses: skin}
+- sop_class: [Dermoscopic Photography Image Storage, VL Photographic Image Storage]
+  analyses: skin

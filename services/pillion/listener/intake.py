@@ -1,0 +1,97 @@
+"""Keeping one object: the store first, then the ledger."""
+
+import hashlib
+from collections.abc import Iterator
+from dataclasses import dataclass
+from functools import partial
+from itertools import zip_longest
+
+import numpy as np
+import structlog
+
+from pillion import metrics
+from pillion.config import Settings
+from pillion.dicom.identity import filing_details
+from pillion.dicom.instances import Instance, InvalidInstanceError, read_instance, text
+from pillion.dicom.planes import UnusableSeriesError, decode_instance
+from pillion.listener.replies import CANNOT_UNDERSTAND, OUT_OF_RESOURCES, RefusalError
+from pillion.logs import describe, study_id
+from pillion.state.images import Arrival, Images, Known, StudyFullError
+from pillion.state.store import Store
+
+ALERTS = {
+    "identity": "an image came again with another patient identity",
+    "pixels": "an image came again with other pixels",
+    "study": "an image of another study came again in this one",
+}
+
+log = structlog.get_logger(role="listener")
+
+
+@dataclass(frozen=True)
+class Intake:
+    settings: Settings
+    images: Images
+    store: Store
+
+    def keep(self, data: bytes, wait: float) -> str | None:
+        """The object's study, once both would survive a crash. None for a result of our own."""
+        # The margin lets the studies in hand finish, and so be deleted in their time.
+        if self.store.free_bytes() - len(data) < self.settings.min_free_mb * 2**20:
+            raise RefusalError(OUT_OF_RESOURCES, "the disk is full; send it again later")
+        try:
+            instance = read_instance(lambda: data, self.settings.max_object_mb * 2**20)
+        except InvalidInstanceError as error:
+            raise RefusalError(CANNOT_UNDERSTAND, str(error)) from None
+        study, accession = study_id(instance.study_uid), text(instance.header, "AccessionNumber")
+        key = self.store.put(study, data)
+        arrival = Arrival(
+            study,
+            instance.study_uid,
+            instance.sop_uid,
+            key,
+            _lot(instance),
+            accession.replace("\0", "")[:64] or None,
+        )
+        try:
+            known = self.images.add(arrival, wait, self.settings.max_study_images)
+        except StudyFullError as error:
+            self.store.delete(key)
+            raise RefusalError(CANNOT_UNDERSTAND, str(error)) from None
+        try:
+            self._tidy(arrival, instance, known)
+        except Exception as error:  # the image is safe, so its sender must not be told otherwise
+            log.warning("cannot compare or delete a repeat", study=study, cause=describe(error))
+        return None if known.own else study
+
+    def _tidy(self, arrival: Arrival, instance: Instance, known: Known) -> None:
+        changes = ["study"] if known.elsewhere and not known.replaced else []
+        if known.replaced and (before := self.store.get(known.replaced)) != instance.read():
+            changes += _changes(read_instance(partial(bytes, before)), instance)
+        for what in changes:
+            log.error("image changed", study=arrival.study, what=what)
+            metrics.CHANGED_IMAGES.labels(what).inc()
+            self.images.alert(arrival.study, ALERTS[what])
+        if spare := arrival.key if known.own else known.replaced:
+            self.store.delete(spare)
+
+
+def _lot(instance: Instance) -> str:
+    facts = [
+        text(instance.header, name) for name in ("SeriesInstanceUID", "Modality", "SOPClassUID")
+    ]
+    return hashlib.sha256(repr([facts, instance.senders]).encode()).hexdigest()[:16]
+
+
+def _changes(before: Instance, after: Instance) -> Iterator[str]:
+    """Another transfer syntax, or a header that the PACS has tidied, is no change."""
+    if filing_details(before.header) != filing_details(after.header):
+        yield "identity"
+    if before.dataset().get("PixelData") != after.dataset().get("PixelData"):
+        pairs = zip_longest(decode_instance(before), decode_instance(after), fillvalue=np.empty(0))
+        try:
+            same = all(np.array_equal(*pair) for pair in pairs)
+        except UnusableSeriesError:
+            same = False
+        if not same:
+            yield "pixels"
