@@ -27,11 +27,14 @@ REPEATS = 5
 STAGES = ("route", "decode", "inference", "write", "send")
 
 
-def main() -> None:
+def brats_flair():
     scan = nibabel.load(DATA / "brain-brats/original/BraTS2021_00002_flair.nii.gz")
-    to_lps = np.diag([-1, -1, 1, 1]) @ scan.affine[:, [2, 1, 0, 3]]
+    return scan.get_fdata().T, np.diag([-1, -1, 1, 1]) @ scan.affine[:, [2, 1, 0, 3]]
+
+
+def main() -> None:
     thick = val_cases("brain-lgg")[0]
-    volumes = [(thick.images["flair"], thick.grid.affine), (scan.get_fdata().T, to_lps)]
+    volumes = [(thick.images["flair"], thick.grid.affine), brats_flair()]
 
     yardstick = segresnet_seconds()
     print(f"SegResNet, one forward pass on 4x240x240x160: {yardstick:.1f} s\n")

@@ -10,6 +10,7 @@ from scipy.spatial.transform import Rotation
 
 from pillion_inference.registration import align
 from pillion_inference.resampling import Grid, resample
+from tests.support.outputs import printed
 from tests.support.studies import (
     case_series,
     dice,
@@ -55,8 +56,26 @@ def test_the_parts_are_disjoint_segments_that_match_the_label(case, output):
     assert sum(finding["parts_ml"].values()) == pytest.approx(finding["volume_ml"], abs=0.2)
     assert f"enhancing {finding['parts_ml']['enhancing']} ml" in document["report"]
     assert not re.search("edema|enhanc|core", document["summary"])
-    assert re.fullmatch(r"brain-flair@\w+\+brain-parts@\w+", document["model"])
+    assert re.fullmatch(r"brain-flair@\w+\+brain-parts@\w+\+brain-type@\w+", document["model"])
     assert len(document["series_uids"]) == 4
+
+
+def test_the_likely_type_is_for_the_radiologist_only(analyze):
+    case = val_cases("brain-lgg")[1]
+    output = analyze(case_series(case) + case_series(case, "t1c"))
+    document = output.document
+    assert set(document["scores"]) == {"glioma", "meningioma", "pituitary"}
+    assert (
+        "most resembles a glioma" in document["report"] and "only these three" in document["report"]
+    )
+    assert "T1 with contrast series 6" in document["report"]
+    assert not re.search("glioma|tumor", printed(of_kind(output, "summary")[0]))
+
+
+def test_it_abstains_from_a_type_on_pictures_that_it_does_not_know(case, analyze):
+    noise = np.random.default_rng(0).integers(0, 255, case.grid.shape)
+    report = analyze(case_series(case) + mr_series(noise, case.grid.affine, case.name, "t1c"))
+    assert "None is suggested" in report.document["report"]
 
 
 @pytest.mark.slow

@@ -327,7 +327,7 @@ def test_in_the_service_each_analysis_is_revised_and_fails_on_its_own(tmp_path):
             return super().analyze(request)
 
     ledger, store, worker = Ledger(tmp_path / "ledger"), FolderStore(tmp_path / "store"), Worker()
-    analyzer = Analyzer(ledger, store, LocalQueue(), pipeline_on(worker), Settings())
+    analyzer = Analyzer(ledger, store, LocalQueue(), pipeline_on(worker), Settings(quiet_seconds=0))
 
     def receive(images):
         for image in images:

@@ -43,7 +43,7 @@ def test_a_finding_gets_a_checked_draft_a_heat_map_and_a_summary(large_heart, tm
     result, report = output.result, sections(output.document)
     assert list(output.document["scores"]) == sorted(knowledge_for("chest").classes)
     found = [one.kind for one in result.findings]
-    assert set(result.assessed) >= WELL_TOLD and "hernia" not in result.assessed
+    assert set(result.assessed) >= WELL_TOLD and {"hernia", "fibrosis"}.isdisjoint(result.assessed)
     assert not false_sentences(report["Findings"], found, result.assessed)
     assert "pneumothorax" in report["Looked for"] and "hernia" in report["Not assessed"].lower()
     assert [kind for kind, _ in objects_of(output)] == [

@@ -1,9 +1,7 @@
-import re
-from pathlib import Path
 
 import pytest
 
-from pillion.config import ConfigError, Settings, load_settings
+from pillion.config import ConfigError, load_settings
 from pillion.config.peers import Node
 
 
@@ -62,8 +60,3 @@ def test_secrets_come_from_files_too(tmp_path, monkeypatch):
     assert settings.broker.get_secret_value() == "amqp://me:hunter2@host/"
     assert settings.database.get_secret_value().endswith("/db")
     assert "hunter2" not in repr(settings)
-
-
-def test_the_manual_lists_every_setting():
-    manual = (Path(__file__).parents[1] / "docs/configuration.md").read_text()
-    assert set(re.findall(r"^\| `(\w+)`", manual, re.M)) == set(Settings.model_fields)

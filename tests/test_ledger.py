@@ -180,7 +180,7 @@ def test_a_job_is_announced_once_when_due_and_leased_to_one(ledger, clock):
 def test_a_connected_sender_holds_a_study_only_up_to_the_deadline(ledger, clock):
     for elapsed, due in [(20, []), (59, []), (60, ["a"])]:
         clock.now = 1000 + elapsed
-        ledger.jobs.hold({"a"}, 3, quiet=10, longest=60)
+        ledger.jobs.hold({"a"}, 3, least=10, longest=60)
         assert ledger.jobs.take_due(ANALYZE) == due
 
 

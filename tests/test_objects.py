@@ -8,13 +8,17 @@ from io import BytesIO
 import nibabel
 import numpy as np
 import pytest
+from pydicom.pixels import pack_bits
 from pypdf import PdfReader
 
 from pillion.analyzer.worker_client import Segmentation
 from pillion.demo.series import flair_series
 from pillion.dicom.documents import summary_pdf
+from pillion.dicom.instances import encode
+from pillion.dicom.read_back import WrongSegmentationError
 from pillion.reports.text import report_sections
 from pillion_protos.worker_pb2 import Lesion
+from tests.support.outputs import pixelmed_complaints
 from tests.support.processes import PILLION
 from tests.support.studies import (
     content,
@@ -65,6 +69,7 @@ def marked_series(**attributes):
 
 def anonymized():
     series = marked_series(
+        FrameOfReferenceUID="",
         PatientSex="U",
         StudyDate="***",
         StudyTime="10:15:00",
@@ -215,3 +220,28 @@ def test_names_survive_and_stay_text(character_set, name, printed):
     _, objects = run(marked_series(SpecificCharacterSet=character_set, PatientName=name))
     assert [dataset.PatientName for dataset in objects.values()] == [name] * 4
     assert printed in page_text(objects["summary"])
+
+
+@pytest.mark.slow
+def test_pixelmed_finds_no_error_in_a_report(tmp_path):
+    assert not pixelmed_complaints(run(marked_series())[1]["report"], tmp_path)
+    # A report without measurements has a title outside the template, which is only warned of.
+    complaints = pixelmed_complaints(run(marked_series(), lesions=0)[1]["report"], tmp_path)
+    assert all(line.startswith("Warning") for line in complaints)
+
+
+@pytest.mark.parametrize("fault", ["flipped", "shifted", "emptied", "moved"])
+def test_a_seg_that_does_not_read_back_as_its_mask_never_leaves(fault, monkeypatch):
+    def spoil(dataset):
+        if dataset.Modality == "SEG":
+            frames = dataset.PerFrameFunctionalGroupsSequence
+            pixels = dataset.pixel_array
+            changed = {"flipped": pixels[:, :, ::-1], "shifted": np.roll(pixels, 1, 0)}
+            dataset.PixelData = pack_bits(changed.get(fault, pixels * (fault != "emptied")))
+            for groups in frames if fault == "moved" else ():
+                groups.PlanePositionSequence[0].ImagePositionPatient[0] = "0"
+        return encode(dataset)
+
+    monkeypatch.setattr("pillion.dicom.provenance.encode", spoil)
+    with pytest.raises(WrongSegmentationError):
+        run(marked_series())

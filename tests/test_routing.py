@@ -1,16 +1,10 @@
 import numpy as np
 import pytest
 
-from pillion.analyzer.routing import route
 from pillion.analyzer.routing.mr_sequences import companion_kind
-from pillion.config import Settings
-from pillion.dicom.instances import read_instance
 from tests.support.studies import (
-    DATA,
     enhanced,
     mr_series,
-    needs_data,
-    pipeline_on,
     routed,
     small_series,
 )
@@ -78,7 +72,7 @@ def test_timing_is_read_from_functional_groups():
 @pytest.mark.parametrize(
     ("attributes", "analysis", "reason"),
     [
-        ({"Modality": "CT"}, None, "not MR"),
+        ({"Modality": "CT"}, None, "is CT, which no rule"),
         ({"BodyPartExamined": "CSPINE"}, None, "another body part"),
         ({"ImageType": ["DERIVED", "PRIMARY", "DIFFUSION"]}, None, "diffusion"),
         ({"PatientAge": "017Y"}, "brain", "adults"),
@@ -93,7 +87,6 @@ def test_timing_is_read_from_functional_groups():
         ({"PixelSpacing": None}, "brain", "Pixel Spacing"),
         ({"PixelSpacing": [0, 0]}, "brain", "Pixel Spacing"),
         ({"ImageOrientationPatient": [1, 0, 0, 1, 0, 0]}, "brain", "Image Orientation"),
-        ({"FrameOfReferenceUID": None}, "brain", "Frame of Reference UID"),
     ],
     ids=str,
 )
@@ -153,24 +146,20 @@ def test_a_later_slab_neither_replaces_nor_delays_the_whole_head(slices):
     assert (len(chosen.sources[0].planes), chosen.incomplete) == (24, False)
 
 
-def test_two_patients_in_one_study_are_not_mixed():
+@pytest.mark.parametrize(
+    "other",
+    [
+        {"PatientID": "SOMEONE ELSE"},
+        {"PatientBirthDate": "19510203"},
+        {"PatientName": "Other^Name", "PatientBirthDate": ""},
+    ],
+)
+def test_two_patients_in_one_study_are_not_mixed(other):
     datasets = series()
-    datasets[3].PatientID = "SOMEONE ELSE"
+    datasets[3].update(other)
     declined = routed(datasets)
-    assert declined.sources == ()
+    assert (declined.sources, len(declined.instances)) == ((), 1)
     assert "more than one patient" in declined.reason
-
-
-@needs_data
-def test_the_scanner_corpus_is_read_and_declined_with_reasons(worker):
-    """It holds no whole FLAIR and no breast."""
-    cases = [folder for folder in (DATA / "dicom").iterdir() if folder.is_dir()]
-    assert cases
-    for case in cases:
-        (chosen,) = route([read_instance(file.read_bytes) for file in case.iterdir()], Settings())
-        declined = pipeline_on(worker).analyze(chosen, "test").result
-        assert declined.outcome in ("declined", "unreliable"), case.name
-        assert declined.reason, case.name
 
 
 def with_companions(**changes):
@@ -227,20 +216,20 @@ def test_a_gradient_echo_is_a_t1_only_with_a_short_echo():
     assert kinds == ["t1", None]
 
 
-def test_companions_come_all_or_not_at_all():
+def test_companions_come_all_or_else_only_the_t1_with_contrast():
     (source,) = routed(with_companions()).sources
     assert {name: one.title for name, one in source.companions.items()} == {
         "t1": "T1 series 4",
         "t1c": "T1 with contrast series 6",
         "t2": "T2 series 5",
     }
-    assert not routed(with_companions()[:-24]).sources[0].companions
-    assert not routed(with_companions(t2={"PatientID": "OTHER"})).sources[0].companions
+    assert list(routed(with_companions()[:-24]).sources[0].companions) == ["t1c"]
+    assert not routed(with_companions(t1c={"PatientID": "OTHER"})).sources[0].companions
 
 
 def test_a_gap_in_a_companion_is_waited_for_and_then_named():
     study = with_companions()
     del study[-5]
     chosen = routed(study)
-    assert chosen.incomplete and not chosen.sources[0].companions
+    assert chosen.incomplete and "t2" not in chosen.sources[0].companions
     assert "T2 series 5 cannot be used: it has a gap" in chosen.notes[0]

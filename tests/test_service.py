@@ -32,7 +32,7 @@ def test_bad_input_gets_a_status_and_the_service_goes_on(start, pacs, tmp_path):
         connection.sendall(b"GET / HTTP/1.1\r\n\r\n")
 
     service.send(small_series("CT", Modality="CT"))
-    assert "no rule names" in service.wait_for("result", outcome="declined")["reason"]
+    assert "is CT" in service.wait_for("result", outcome="declined")["reason"]
     files = write(head().series(), tmp_path / "head").iterdir()
     dcmtk = ["/usr/bin/storescu", "-aec", "PILLION", "127.0.0.1", str(service.port), *files]
     subprocess.run(dcmtk, check=True, env={"TCP_NODELAY": "1"})
@@ -162,7 +162,7 @@ def test_a_pacs_that_hangs_up_on_the_seg_still_gets_the_rest(start):
 def test_a_vendors_own_class_is_accepted(start):
     (private,) = small_series(slices=1, SOPClassUID="1.3.12.2.1107.5.9.1")
     del private.PixelData
-    send(start(), [private])
+    start().send([private])
 
 
 def test_an_image_that_cannot_be_stored_is_not_acknowledged(start):

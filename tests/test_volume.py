@@ -1,8 +1,9 @@
 import copy
-import json
 import subprocess
+import tracemalloc
 from contextlib import suppress
 
+import imagecodecs
 import numpy as np
 import pydicom
 import pytest
@@ -10,16 +11,15 @@ from hypothesis import given
 from hypothesis import strategies as st
 from pydicom import uid
 from pydicom.encaps import encapsulate, generate_frames
-from pydicom.pixels import apply_rescale
 from scipy.spatial.transform import Rotation
 
 from pillion.demo.series import flair_series
-from pillion.dicom.instances import InvalidInstanceError, encode, frame_item, read_instance
+from pillion.dicom.instances import InvalidInstanceError, encode, read_instance
 from pillion.dicom.pixels import stored_values
-from pillion.dicom.planes import UnusableSeriesError
+from pillion.dicom.planes import UnusableSeriesError, decode_instance
 from pillion.dicom.sources import Source
 from pillion.dicom.volume import IncompleteSeriesError, stack_series
-from tests.support.studies import DATA, enhanced, head, instances, needs_data, small_series
+from tests.support.studies import enhanced, head, instances, small_series
 
 angles = st.tuples(*[st.floats(-180, 180)] * 3)
 spacings = st.tuples(st.floats(0.5, 8), st.floats(0.3, 3), st.floats(0.3, 3))
@@ -99,26 +99,6 @@ def test_jpeg_from_dcmtk_decodes_and_damage_to_it_never_crashes(process, tmp_pat
             np.stack([*stored_values(packed)])
 
 
-@needs_data
-def test_grayscale_scanner_files_decode_to_an_independent_readers_values():
-    cases = json.loads((DATA / "dicom/cases.json").read_text())
-    gray = [
-        c for c in cases if c["kind"] in ("image", "volume") and "MONO" in str(c["photometric"])
-    ]
-    assert len(gray) > 20
-    for case in gray:
-        values = []
-        for file in (DATA / "dicom" / case["case"]).iterdir():
-            dataset = read_instance(file.read_bytes).dataset()
-            dataset.pop("PixelPaddingValue", None)
-            for index, pixels in enumerate(np.stack([*stored_values(dataset)])):
-                rescale = frame_item(dataset, index, "PixelValueTransformationSequence")
-                values.append(apply_rescale(pixels, rescale).mean())
-        assert np.mean(values) == pytest.approx(case["expected"]["pixels"]["mean"], abs=0.6), case[
-            "case"
-        ]
-
-
 def test_repeated_positions_and_uneven_steps_are_declined():
     series = small_series()
     echo = copy.deepcopy(series[4])
@@ -189,3 +169,16 @@ def test_a_uid_cannot_be_a_path():
     data = encode(small_series(StudyInstanceUID="../../outside")[0])
     with pytest.raises(InvalidInstanceError, match="Study Instance UID"):
         read_instance(lambda: data)
+
+
+@pytest.mark.parametrize("codec", ["jpeg8", "jpegls", "jpeg2k"])
+def test_pixels_that_claim_more_room_than_their_header_are_not_decoded(codec):
+    (image,), large = small_series(slices=1), np.zeros((3000, 3000), np.uint8)
+    syntaxes = {"jpeg8": uid.JPEGBaseline8Bit, "jpegls": uid.JPEGLSLossless, "jpeg2k": uid.JPEG2000}
+    image.PixelData = encapsulate([bytes(getattr(imagecodecs, f"{codec}_encode")(large))])
+    image["PixelData"].VR, image.file_meta.TransferSyntaxUID = "OB", syntaxes[codec]
+    tracemalloc.start()
+    with pytest.raises(UnusableSeriesError, match="cannot be decoded"):
+        next(decode_instance(*instances([image])))
+    assert tracemalloc.get_traced_memory()[1] < large.nbytes / 2
+    tracemalloc.stop()

@@ -10,7 +10,8 @@ class _LateHandshake(ssl.SSLContext):
     """Otherwise one silent caller would hold up the thread that accepts all others."""
 
     def wrap_socket(self, *arguments: Any, **options: Any) -> ssl.SSLSocket:
-        return super().wrap_socket(*arguments, **options | {"do_handshake_on_connect": False})
+        options["do_handshake_on_connect"] = False
+        return super().wrap_socket(*arguments, **options)
 
 
 def server_context(settings: Settings) -> ssl.SSLContext:

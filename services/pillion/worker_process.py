@@ -9,6 +9,7 @@ import time
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from importlib.util import find_spec
+from pathlib import Path
 
 import structlog
 
@@ -50,6 +51,7 @@ def run_worker(shared: str | None, settings: Settings, *, quiet: bool = False) -
 
         def supervise() -> None:
             while not stop.is_set():
+                Path(folder, "worker").unlink(missing_ok=True)
                 # Its own session: Ctrl-C must let the job in hand finish.
                 child = subprocess.Popen(
                     command,
@@ -83,11 +85,17 @@ def _watch(
 ) -> str:
     from pillion.worker_channel import is_serving, open_channel  # not before the child has begun
 
-    deadline = time.monotonic() + START_SECONDS
+    socket, patience = Path(address.removeprefix("unix:")), START_SECONDS
+    heard_at = time.monotonic()
     with open_channel(address, settings) as channel:
         while child.poll() is None and not stop.wait(0.5):
+            if patience == START_SECONDS and socket.exists():  # the last thing that it does
+                patience, heard_at = (
+                    min(SILENT_SECONDS, settings.analysis_seconds + 5),
+                    time.monotonic(),
+                )
             if is_serving(channel):
-                deadline = time.monotonic() + min(SILENT_SECONDS, settings.analysis_seconds)
-            elif time.monotonic() > deadline:
+                heard_at = time.monotonic()
+            elif time.monotonic() > heard_at + patience:
                 return "hung"
     return "died"

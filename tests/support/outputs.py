@@ -43,3 +43,14 @@ def false_sentences(draft, found, assessed):
 
 def sections(document):
     return dict(line.split(": ", 1) for line in document["report"].splitlines())
+
+
+def pixelmed_complaints(report, folder):
+    (file := folder / "report.dcm").write_bytes(encode(report))
+    limits = [f"-Djdk.xml.xpath{name}Limit=0" for name in ("ExprOp", "ExprGrp", "TotalOp")]
+    java = ["java", "-XX:TieredStopAtLevel=1", *limits, "-cp", "/usr/share/java/pixelmed.jar"]
+    told = subprocess.check_output(
+        [*java, "com.pixelmed.validate.DicomSRValidator", file], text=True
+    )
+    assert "Root Template Validation Complete" in told
+    return [line for line in told.splitlines() if line.startswith(("Error", "Warning"))]

@@ -107,7 +107,7 @@ class RabbitMQ:
             "RABBITMQ_MNESIA_BASE": folder / "mnesia",
             "RABBITMQ_LOG_BASE": folder / "log",
             "RABBITMQ_ENABLED_PLUGINS_FILE": folder / "plugins",
-            "RABBITMQ_SERVER_ADDITIONAL_ERL_ARGS": "-start_epmd false +sbwt none +sbwtdcpu none +sbwtdio none",
+            "RABBITMQ_SERVER_ADDITIONAL_ERL_ARGS": "-start_epmd false +sbwt none",
         }
         environment = self.shared | {name: str(value) for name, value in environment.items()}
         server = ["/usr/lib/rabbitmq/bin/rabbitmq-server"]

@@ -26,6 +26,7 @@ MAX_CUT_SECTION = 0.7  # of the largest sagittal section, at the left or right e
 MIN_DETAIL = 0.02
 MIN_COHERENCE = 0.5
 MIN_DEPTH_MM = 43.0
+MIN_CHANGE_ON_TURNING = 0.12
 UPRIGHT = np.array([[0.0, 0, 1], [0, 1, 0], [1, 0, 0]])  # up, back and left, as LPS columns
 
 
@@ -65,13 +66,26 @@ def find_head(image: Tensor, source: Grid) -> Head:
 
 
 def check_anatomy(head: Head) -> None:
-    """Turn away noise and uniform test objects, whatever their headers claim."""
+    """Turn away noise and test objects, whatever their headers claim."""
     image, core = head.image.clamp(max=1.5), head.depth > CORE_DEPTH_MM
     around = functional.avg_pool2d(image, 5, 1, 2)
     detail = (image - around)[core].abs().mean()
     coherence = torch.corrcoef(torch.stack([image[core], image.roll(1, dims=1)[core]]))[0, 1]
     if not (detail > MIN_DETAIL and coherence > MIN_COHERENCE and head.depth.max() > MIN_DEPTH_MM):
         raise UnusableImageError("the images do not show the structure of a brain")
+    if _least_change_on_turning(head) < MIN_CHANGE_ON_TURNING:
+        raise UnusableImageError("the images show something round, like a fruit or a test object")
+
+
+def _least_change_on_turning(head: Head) -> float:
+    """A head has a front, a top and sides. What grew or was made about an axis has not."""
+    centre = (head.depth > CORE_DEPTH_MM).nonzero().float().mean(dim=0).cpu().numpy()
+    step = 6 / np.array(SPACING_MM)
+    cube = Grid((37, 37, 37), head.grid.affine @ scaling(step.tolist(), centre - 18 * step))
+    values = resample(head.image.clamp(max=1.5) * (head.depth > 0), head.grid, cube)
+    values = functional.avg_pool3d(values[None], 3, 1, 1)[0]
+    turned = torch.stack([values.rot90(1, axes) for axes in ((0, 1), (0, 2), (1, 2))])
+    return float((turned - values).abs().sum(dim=(1, 2, 3)).min() / values.sum())
 
 
 def features(image: Tensor, depth: Tensor) -> Tensor:

@@ -1,11 +1,12 @@
 """The analyzer's job: load a quiet study, analyze it, and store what is to be sent."""
 
 import time
-from collections.abc import Sequence
-from dataclasses import dataclass
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, replace
 from functools import partial
 
 import structlog
+from pydantic import TypeAdapter
 
 from pillion import metrics
 from pillion.analyzer.pipeline import Output, Pipeline, UnchangedError
@@ -32,6 +33,15 @@ log = structlog.get_logger()
 
 
 @dataclass(frozen=True)
+class Draft:
+    new: Sequence[StoredResult]
+    destinations: Mapping[str, Sequence[str]]  # by analysis
+
+
+DRAFT = TypeAdapter(Draft)
+
+
+@dataclass(frozen=True)
 class Analyzer:
     ledger: Ledger
     store: Store
@@ -40,6 +50,22 @@ class Analyzer:
     settings: Settings
 
     def __call__(self, job: Job) -> None:
+        """With nothing else to do, it works during the quiet time. Any image voids that draft."""
+        jobs, quiet_at = self.ledger.jobs, job.last_image_at + self.settings.quiet_seconds
+        if not job.draft and not (time.time() < quiet_at and jobs.others_are_due(job)):
+            job = replace(job, draft=DRAFT.dump_python(self._draft(job), mode="json"))
+        quiet_at = max(quiet_at, jobs.held_until(job))
+        if not job.draft or time.time() < quiet_at:
+            jobs.put_off(job, quiet_at - time.time(), None, failed=False)
+        else:
+            self._record(job, DRAFT.validate_python(job.draft))
+
+    def give_up(self, job: Job, cause: str) -> None:
+        """For a fault that came before any one analysis, or that killed the process."""
+        failed = Output(Result(None, Outcome.FAILED, reason=cause))
+        self._record(job, Draft([self._store(job, failed)], {}))
+
+    def _draft(self, job: Job) -> Draft:
         with metrics.STAGE_SECONDS.labels("route").time():
             lots = self.ledger.images.lots(job.study)
             routes = route(read_study(lots, self.store, self.settings), self.settings)
@@ -47,13 +73,9 @@ class Analyzer:
         if remaining > 0 and (waiting := next((one for one in routes if one.incomplete), None)):
             raise NotYetError(waiting.reason or "a better series is incomplete", remaining)
         earlier = self.ledger.results.of(job.study)
-        self._record(
-            job, [out for one in routes if (out := self._analyze(job, one, earlier))], routes
-        )
-
-    def give_up(self, job: Job, cause: str) -> None:
-        """For a fault that came before any one analysis, or that killed the process."""
-        self._record(job, [Output(Result(None, Outcome.FAILED, reason=cause))], [])
+        outputs = [output for one in routes if (output := self._analyze(job, one, earlier))]
+        destinations = {one.analysis: one.destinations for one in routes if one.analysis}
+        return Draft([self._store(job, output) for output in outputs], destinations)
 
     def _analyze(self, job: Job, chosen: Route, earlier: list[StoredResult]) -> Output | None:
         names = (chosen.analysis, None) if chosen.tentative else (chosen.analysis,)
@@ -72,18 +94,18 @@ class Analyzer:
                 raise
             return Output(Result(chosen.analysis, Outcome.FAILED, reason=describe(error)))
 
-    def _record(self, job: Job, outputs: Sequence[Output], routes: Sequence[Route]) -> None:
-        results = [output.result for output in outputs]
-        failure = next((one.reason for one in results if one.outcome is Outcome.FAILED), None)
-        destinations = {one.analysis: one.destinations for one in routes if one.analysis}
-        stored = [self._store(job, output) for output in outputs]
-        if not self.ledger.results.record(job, stored, destinations, failure):
+    def _record(self, job: Job, draft: Draft) -> None:
+        told = [
+            (one.analysis, one.document["outcome"], one.document["reason"]) for one in draft.new
+        ]
+        failure = next((reason for _, outcome, reason in told if outcome == Outcome.FAILED), None)
+        if not self.ledger.results.record(job, draft.new, draft.destinations, failure):
             log.info("more images arrived; the study will be analyzed again")
             return
-        for one in results:
-            metrics.OUTCOMES.labels(one.analysis or "none", one.outcome).inc()
-            report = log.error if one.outcome is Outcome.FAILED else log.info
-            report("result", analysis=one.analysis, outcome=one.outcome, reason=one.reason)
+        for analysis, outcome, reason in told:
+            metrics.OUTCOMES.labels(analysis or "none", outcome).inc()
+            report = log.error if outcome == Outcome.FAILED else log.info
+            report("result", analysis=analysis, outcome=outcome, reason=reason)
         if failure:
             self.queue.bury(job.task, job.study)
 

@@ -6,7 +6,12 @@ from io import BytesIO
 
 import pydicom
 from pydicom import Dataset
-from pynetdicom import AllStoragePresentationContexts, build_context, evt
+from pynetdicom import (
+    AllStoragePresentationContexts,
+    VerificationPresentationContexts,
+    build_context,
+    evt,
+)
 
 from pillion.config import ConfigError
 from pillion.dicom_network import application_entity, no_delay
@@ -49,8 +54,11 @@ class StandInPacs:
         self.address = f"{AE_TITLE}@{LOOPBACK}:{port}"
         self.received: list[Dataset] = []
         self._entity = application_entity(AE_TITLE)
-        self._entity.supported_contexts = AllStoragePresentationContexts
-        self._entity.start_server(
+        self._entity.supported_contexts = [
+            *AllStoragePresentationContexts,
+            *VerificationPresentationContexts,
+        ]
+        self.server = self._entity.start_server(
             (LOOPBACK, port),
             block=False,
             evt_handlers=[(evt.EVT_CONN_OPEN, no_delay), (evt.EVT_C_STORE, self.store)],

@@ -63,7 +63,11 @@ def build_segmentation(
         **provenance.arguments("seg", view, number),
     )
     _refer_to_sources(seg, source.planes)
-    if not source.stack:
+    if source.stack and (shared := source.stack.frame_of_reference):
+        seg.FrameOfReferenceUID = shared
+    elif source.stack:  # each frame is still tied to its image
+        del seg.FrameOfReferenceUID, seg.PositionReferenceIndicator
+    else:
         stated = values(source.planes[0].instance.header, "PatientOrientation")
         seg.PatientOrientation = stated if len(stated) == 2 else ""
     for item in (*seg.DimensionOrganizationSequence, *seg.DimensionIndexSequence):
@@ -113,7 +117,7 @@ def _stand_in(provenance: Provenance, source: Source, place: int) -> Dataset:
         image.PixelSpacing = _decimals(source.spacing)
     if stack := source.stack:
         frame = stack.frames[place]
-        image.FrameOfReferenceUID = text(header, "FrameOfReferenceUID")
+        image.FrameOfReferenceUID = "1.0"  # highdicom needs one; the true one is put in afterwards
         image.ImagePositionPatient = _decimals(frame.position)
         image.ImageOrientationPatient = _decimals(stack.frames[0].orientation)
         image.SpacingBetweenSlices = format_number_as_ds(round(stack.step_mm, 6))

@@ -54,6 +54,12 @@ class Stack:
         return abs(float(self.affine[:3, 0] @ _normal(self.frames[0])))
 
     @property
+    def frame_of_reference(self) -> str | None:
+        """Anonymizers remove it, or make up another for each slice."""
+        stated = {text(frame.instance.header, "FrameOfReferenceUID") for frame in self.frames}
+        return (stated.pop() or None) if len(stated) == 1 else None
+
+    @property
     def coverage_mm(self) -> float:
         return self.step_mm * len(self.frames)
 
@@ -64,7 +70,7 @@ def stack_series(series: Sequence[Instance], max_voxels: int = MAX_VOXELS) -> St
     first = frames[0]
     if len(frames) * first.shape[0] * first.shape[1] > max_voxels:
         raise UnusableSeriesError(f"it has more than {max_voxels:,} voxels")
-    for keyword in ("StudyInstanceUID", "SeriesInstanceUID", "FrameOfReferenceUID"):
+    for keyword in ("StudyInstanceUID", "SeriesInstanceUID"):
         values = {text(frame.instance.header, keyword) for frame in frames}
         if "" in values or len(values) > 1:
             name = dictionary_description(keyword)

@@ -145,10 +145,10 @@ class Listener:
             return {study for counts in self._open.values() for study in counts}
 
     def _hold(self, studies: set[str], seconds: float) -> None:
-        settings = self._settings
+        """Once its senders have left, a study's analysis may begin. Its results must wait."""
+        least = self._settings.quiet_seconds if seconds else 0
         try:
-            if studies:
-                self._jobs.hold(studies, seconds, settings.quiet_seconds, settings.longest_wait)
+            self._jobs.hold(studies, seconds, least, self._settings.longest_wait)
         except Exception as error:
             log.warning("cannot change a study's wait", cause=describe(error))
 

@@ -59,8 +59,10 @@ def _answer(status: int, reply: bytes) -> Answer:
     try:
         document = json.loads(reply or "{}")
     except ValueError:  # as from a proxy's sign-in page, which answers 200
-        stored = status == HTTPStatus.OK and b"NativeDicomModel" in reply
-        return Delivery.DELIVERED if stored else Delivery.PENDING, f"HTTP {status}, not DICOM JSON"
+        if status == HTTPStatus.OK and b"NativeDicomModel" in reply:
+            return Delivery.DELIVERED, f"HTTP {status}"
+        delivery = Delivery.REFUSED if status in REFUSALS else Delivery.PENDING
+        return delivery, f"HTTP {status}, not DICOM JSON"
     with suppress(LookupError, TypeError):
         failed = (document[0] if isinstance(document, list) else document)[FAILED_SOP_SEQUENCE]
         return answer_for(int(failed["Value"][0][FAILURE_REASON]["Value"][0]))

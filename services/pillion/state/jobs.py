@@ -3,6 +3,7 @@
 import uuid
 from collections.abc import Callable, Collection
 from dataclasses import dataclass
+from typing import Any
 
 from sqlalchemy import ColumnElement, Connection, bindparam, case, delete, func, select, update
 
@@ -21,6 +22,7 @@ class Job:
     claim: str
     attempt: int  # from 1
     last_image_at: float
+    draft: Any = None
 
 
 @dataclass(frozen=True)
@@ -28,22 +30,33 @@ class Jobs:
     database: Database
     now: Callable[[], float]
 
-    def hold(self, ids: Collection[str], seconds: float, quiet: float, longest: float) -> None:
-        """Make these studies due in `seconds`, but between `quiet` and `longest` after an image."""
+    def hold(self, ids: Collection[str], seconds: float, least: float, longest: float) -> None:
+        """Make these studies due in `seconds`, but between `least` and `longest` after an image."""
         last = select(studies.c.last_image_at).where(studies.c.id == jobs.c.study).scalar_subquery()
         wish = self.now() + seconds
         due = case(
-            (last + quiet > wish, last + quiet), (last + longest < wish, last + longest), else_=wish
+            (last + least > wish, last + least), (last + longest < wish, last + longest), else_=wish
         )
-        waiting = (jobs.c.task == ANALYZE) & (jobs.c.attempts == 0)
+        # A retry keeps its delay. A run in hand learns of the hold from `held_until`.
+        held = {"held_until": due, "due_at": case((jobs.c.attempts == 0, due), else_=jobs.c.due_at)}
         for study in ids:
+            own = (jobs.c.task == ANALYZE) & (jobs.c.study == study)
             with self.database.write(study) as db:
-                db.execute(update(jobs).where(waiting & (jobs.c.study == study)).values(due_at=due))
+                db.execute(update(jobs).where(own).values(held))
+
+    def held_until(self, job: Job) -> float:
+        with self.database.read() as db:
+            return db.scalar(select(jobs.c.held_until).where(_held(job))) or 0.0
 
     def due_tasks(self, *, again: bool = False) -> list[str]:
         """Those with a job that needs a message; `again` includes jobs that have had one."""
         with self.database.read() as db:
             return list(db.scalars(select(jobs.c.task).where(self._is_due(again)).distinct()))
+
+    def others_are_due(self, job: Job) -> bool:
+        others = (jobs.c.task == job.task) & (jobs.c.study != job.study) & self._is_due(True)
+        with self.database.read() as db:
+            return bool(db.scalar(select(jobs.c.study).where(others).limit(1)))
 
     def take_due(self, task: str, *, again: bool = False) -> list[str]:
         """Studies whose job needs a message, oldest first."""
@@ -65,19 +78,19 @@ class Jobs:
             # This message is spent. If the job outlives it, it needs another.
             db.execute(update(jobs).where(row).values(announced=False))
             taken = update(jobs).where(row & self._is_due(True)).values(claim=claim, **leased)
-            if (attempt := db.scalar(taken.returning(jobs.c.attempts))) is None:
+            if not (own := db.execute(taken.returning(jobs.c.attempts, jobs.c.draft)).first()):
                 return None
             if task == ANALYZE:
                 move(db, study, Event.START)
             last = db.execute(select(studies.c.last_image_at).where(studies.c.id == study))
-            return Job(task, study, claim, attempt, last.scalar_one())
+            return Job(task, study, claim, own.attempts, last.scalar_one(), own.draft)
 
     def renew(self, job: Job) -> None:
         with self.database.write(None) as db:
             lease = self.now() + LEASE_SECONDS
             db.execute(update(jobs).where(_held(job)).values(leased_until=lease))
 
-    def put_off(self, job: Job, seconds: float, cause: str, *, failed: bool) -> bool:
+    def put_off(self, job: Job, seconds: float, cause: str | None, *, failed: bool) -> bool:
         """Run it later, if it is still held. A failure is an attempt, and needs its own message."""
         later = update(jobs).values(
             due_at=self.now() + seconds,
@@ -86,6 +99,7 @@ class Jobs:
             claim=None,
             leased_until=0,
             cause=cause,
+            draft=job.draft,
         )
         with self.database.write(job.study) as db:
             held = bool(db.execute(later.where(_held(job))).rowcount)
@@ -118,7 +132,7 @@ class Jobs:
     def schedule(self, db: Connection, task: str, study: str, due_at: float) -> None:
         """Any run in hand is void."""
         fresh = {"due_at": due_at, "announced": False, "attempts": 0, "claim": None}
-        fresh |= {"leased_until": 0}
+        fresh |= {"leased_until": 0, "cause": None, "draft": None}
         row = {"task": task, "study": study, "created_at": self.now()}
         db.execute(self.database.upsert(jobs, *fresh), row | fresh)
 

@@ -46,6 +46,8 @@ _STEPS = {
         kept_since = CASE state WHEN 'done' THEN :now END;
     ALTER TABLE images ADD lot VARCHAR;
     ALTER TABLE jobs ADD cause VARCHAR;
+    ALTER TABLE jobs ADD held_until DOUBLE;
+    ALTER TABLE jobs ADD draft JSON;
     ALTER TABLE objects ADD series_uid VARCHAR;
     CREATE TABLE deliveries (
         sop_uid VARCHAR NOT NULL REFERENCES objects (sop_uid), destination VARCHAR NOT NULL,

@@ -1,8 +1,10 @@
 """The queue on RabbitMQ: quorum queues, confirms, delayed retries and a dead-letter queue."""
 
+import re
 import threading
 from collections.abc import Callable, Iterator
 from contextlib import closing, contextmanager
+from itertools import cycle
 from queue import Empty, SimpleQueue
 from typing import Any
 
@@ -46,6 +48,14 @@ def _topology(task: str) -> dict[str, dict[str, Any]]:
     for delay in RETRY_SECONDS:
         queues[queue_name(task, delay)] = dead_letter_to(work) | {"x-message-ttl": delay * 1000}
     return {name: {"x-queue-type": "quorum", **arguments} for name, arguments in queues.items()}
+
+
+def _parameters(url: str, settings: Settings) -> pika.URLParameters:
+    parameters = pika.URLParameters(url)
+    parameters.blocked_connection_timeout = CONFIRM_SECONDS
+    if parameters.ssl_options:
+        parameters.ssl_options = pika.SSLOptions(client_context(settings), parameters.host)
+    return parameters
 
 
 class _Link:
@@ -94,11 +104,8 @@ def _broker_errors() -> Iterator[None]:
 class RabbitQueue:
     def __init__(self, settings: Settings) -> None:
         assert settings.broker
-        self._parameters = pika.URLParameters(settings.broker.get_secret_value())
-        if self._parameters.ssl_options:
-            options = pika.SSLOptions(client_context(settings), self._parameters.host)
-            self._parameters.ssl_options = options
-        self._parameters.blocked_connection_timeout = CONFIRM_SECONDS
+        urls = re.split(r",(?=amqps?://)", settings.broker.get_secret_value())
+        self._nodes = cycle([_parameters(url, settings) for url in urls])  # each try takes the next
         self._publishing = threading.Lock()
         self._link: _Link | None = None
         self._dead_letters = 0
@@ -129,7 +136,7 @@ class RabbitQueue:
     def consume(self, task: str, handle: Callable[[str], None], stop: threading.Event) -> None:
         while not stop.is_set():
             try:
-                with _broker_errors(), closing(_Link(self._parameters)) as link:
+                with _broker_errors(), closing(_Link(next(self._nodes))) as link:
                     link.declare(task)
                     _consume(link.channel, task, handle, stop)
             except QueueError as error:
@@ -148,7 +155,7 @@ class RabbitQueue:
                 with _broker_errors():
                     if self._link is None or not self._link.channel.is_open:
                         self.close()
-                        self._link = _Link(self._parameters)
+                        self._link = _Link(next(self._nodes))
                     self._link.declare(task)
                     yield self._link
             except QueueError:

@@ -57,6 +57,8 @@ jobs = Table(
     Column("claim", String),  # cleared when new input voids the run in hand
     Column("leased_until", Double, nullable=False),
     Column("cause", String),  # of its last wait or error
+    Column("held_until", Double),  # while a sender is still connected
+    Column("draft", JSON(none_as_null=True)),  # results that wait for the quiet time to end
     Index("jobs_due", "announced", "due_at"),
     Index("jobs_study", "study"),
 )

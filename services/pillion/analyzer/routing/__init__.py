@@ -1,5 +1,6 @@
 """Which images of a study go to which analysis, and why the others do not."""
 
+import re
 from collections import defaultdict
 from collections.abc import Sequence
 from dataclasses import replace
@@ -50,10 +51,12 @@ def why_not(instance: Instance, offered: Offer) -> str:
     """For an image that no analysis wants."""
     if "Rows" not in instance.header:
         return "is not an image"
+    if offered.rule and not offered.analyses:
+        return f"is set aside by {offered.rule}"
     if not offered.analyses:
-        return (
-            f"is set aside by {offered.rule}" if offered.rule else "is of a kind that no rule names"
-        )
+        modality = text(instance.header, "Modality")  # reasons are logged, and it can hold anything
+        named = modality if re.fullmatch("[A-Z]{2,3}", modality) else "of another modality"
+        return f"is {named}, which no rule offers to an analysis"
     return str(ROUTERS[offered.analyses[0]].why_not(instance.header))
 
 
