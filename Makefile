@@ -14,6 +14,7 @@ PYTEST := env OMP_NUM_THREADS=1 $(BIN)/pytest -n 2
 
 setup: .venv/.installed
 	@$(BIN)/pillion models fetch || echo "Going on without chest, skin and tumor type."
+	$(BIN)/python -m pillion_inference.warming
 
 .venv/.installed: pyproject.toml constraints.txt
 	$(PYTHON) -m venv .venv

@@ -15,6 +15,7 @@ import torch
 from monai.data import set_track_meta
 from monai.networks.nets import UNet
 
+from pillion_inference.automata.ensemble import ensemble
 from pillion_inference.automata.multilevel import MultiLevelAutomaton
 from pillion_inference.models.folders import SHIPPED
 from pillion_inference.models.outliners import load_model
@@ -47,7 +48,7 @@ class Peer(torch.nn.Module):
         return logits.float() - 3  # the automaton begins with the same bias
 
     @torch.inference_mode()
-    def segment(self, features, generator):
+    def segment(self, features):
         padded = torch.nn.functional.pad(
             features, (0, 0, 0, 0, 0, 0 if self.planar else -features.shape[1] % 8)
         )
@@ -71,8 +72,8 @@ class Refined(torch.nn.Module):
         self.network, self.scale = network, scale
         self.refiner = load_model(SHIPPED / "brain-fuzzy", CPU).automaton.automaton
 
-    def segment(self, features, generator):
-        return self.refiner(self.network.segment(features, generator), features[:1] * self.scale)
+    def segment(self, features):
+        return self.refiner(ensemble(self.network, features, 1)[0], features[:1] * self.scale)
 
 
 def configure(task, recipe, variant):

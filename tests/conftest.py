@@ -18,7 +18,7 @@ settings.load_profile("seeded")
 
 @pytest.fixture(scope="session")
 def worker_address():
-    with run_worker(None, Settings(), quiet=True) as address:
+    with run_worker(None, Settings(), brief=True) as address:
         yield address
 
 

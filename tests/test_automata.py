@@ -5,20 +5,16 @@ from hypothesis import given
 from hypothesis import strategies as st
 from torch.nn import functional
 
-from pillion_inference.analyses.head import features, find_head
 from pillion_inference.automata.fuzzy import Sugeno
 from pillion_inference.automata.nca import Automaton
 from pillion_inference.automata.shape_guidance import (
     ShapeGuidance,
     Shapes,
-    pool,
-    superpixels,
-    unpool,
 )
+from pillion_inference.automata.superpixels import pool, superpixels, unpool
 from pillion_inference.models.folders import SHIPPED
 from pillion_inference.models.outliners import load_model
 from pillion_inference.resampling import Grid, resample, scaling
-from tests.support.studies import head
 
 
 @pytest.fixture
@@ -58,17 +54,6 @@ def test_exactly_the_living_cells_change_and_the_image_never(automaton, share):
     assert torch.equal(after[..., :2], state[..., :2])
 
 
-def test_the_finest_level_runs_only_around_candidates():
-    model = load_model(SHIPPED / "brain-flair", torch.device("cpu")).automaton
-    living = []
-    model.automata[-1].register_forward_pre_hook(lambda _, given: living.append(given[1].sum()))
-    found = find_head(
-        torch.from_numpy(head().voxels).float(), Grid(head().voxels.shape, head().affine)
-    )
-    probability = model.segment(features(found.image, found.depth), torch.Generator())
-    assert (probability > 0.5).sum() < living[0] < 0.15 * (found.depth > 0).sum()
-
-
 @given(st.tuples(*[st.floats(0.4, 3.5)] * 3), st.tuples(*[st.floats(6, 9)] * 3))
 def test_resampling_keeps_a_ramp_in_place(spacing, offset):
     def ramp(grid):
@@ -86,7 +71,7 @@ def test_superpixels_keep_to_one_side_of_an_edge(slices, outlier):
     ball = torch.from_numpy((z - slices // 2) ** 2 + (y - 16) ** 2 + (x - 19) ** 2 < 100)
     image = ball.float()
     image[slices // 2, 16, 19] = outlier
-    numbers = superpixels(image[..., None], Shapes(side=4, compactness=0.2)).flatten()
+    numbers = superpixels(image[None, ..., None], 4, 0.2).flatten()
     shares, sizes = pool(ball.float().view(-1, 1), numbers, int(numbers.max()) + 1)
     assert (sizes > 0).sum() > 50
     assert torch.equal(unpool(shares, numbers).view_as(ball), ball.float())

@@ -118,7 +118,7 @@ def test_a_radiograph_that_nobody_called_a_chest_sends_nothing_to_the_pacs(analy
 @pytest.mark.slow
 def test_a_missing_encoder_stops_only_what_needs_it(tmp_path):
     with (
-        run_worker(None, Settings(encoder_dir=tmp_path), quiet=True) as address,
+        run_worker(None, Settings(encoder_dir=tmp_path), brief=True) as address,
         closing(WorkerClient(address, Settings(), patience=120)) as worker,
     ):
         with pytest.raises(WorkerUnpreparedError, match="run `pillion models fetch`"):

@@ -13,7 +13,7 @@ from sklearn.metrics import roc_auc_score
 from pillion_inference.evaluation.ranking import auc
 from pillion_inference.models.classifiers import ClassifierRecipe
 from pillion_inference.models.folders import SHIPPED
-from pillion_inference.pretrained import ENCODER, FILE, MissingEncoderError, read_encoder
+from pillion_inference.pretrained import ENCODER, FILE, MissingEncoderError, checked_encoder
 from pillion_inference.training.calibrating import calibrate
 from pillion_inference.windows import closer_frames, inverted, window
 from tests.support.processes import pillion
@@ -53,14 +53,14 @@ def test_other_weights_under_the_encoders_name_are_refused(tmp_path, monkeypatch
     (tmp_path / ENCODER).mkdir(parents=True)
     (tmp_path / ENCODER / FILE).write_bytes(b"half a download")
     with pytest.raises(MissingEncoderError, match=r"damaged.*pillion models fetch"):
-        read_encoder()
+        checked_encoder()
 
 
 @pytest.mark.install
 def test_fetch_prepares_a_folder_for_another_server(tmp_path, monkeypatch):
     pillion("models", "fetch", "--to", tmp_path, check=True)
     monkeypatch.setenv("PILLION_ENCODER_DIR", str(tmp_path))
-    assert len(read_encoder()) > 80e6
+    assert checked_encoder().is_relative_to(tmp_path)
 
 
 @pytest.mark.slow

@@ -1,4 +1,3 @@
-
 import pytest
 
 from pillion.config import ConfigError, load_settings

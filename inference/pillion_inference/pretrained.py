@@ -20,16 +20,17 @@ def encoder_file() -> Path:
     return Path(chosen or Path(sys.prefix, "share/pillion/encoders"), ENCODER, FILE)
 
 
-def read_encoder() -> bytes:
+def checked_encoder() -> Path:
     """The adapters fit these exact weights, and would give nonsense on any others."""
     file = encoder_file()
     try:
-        data = file.read_bytes()
+        with file.open("rb") as opened:
+            digest = hashlib.file_digest(opened, "sha256").hexdigest()
     except OSError as error:
         problem = f"cannot be read from {file} ({error.strerror})"
     else:
-        if hashlib.sha256(data).hexdigest() == SHA256:
-            return data
+        if digest == SHA256:
+            return file
         problem = f"in {file} is damaged, or another version"
     raise MissingEncoderError(f"the encoder {ENCODER} {problem}: run `pillion models fetch`")
 
@@ -38,11 +39,11 @@ def fetch() -> None:
     from huggingface_hub import hf_hub_download
 
     try:
-        read_encoder()
+        checked_encoder()
     except MissingEncoderError:
         try:
             hf_hub_download(ENCODER, FILE, local_dir=encoder_file().parent, force_download=True)
-            read_encoder()
+            checked_encoder()
         except Exception as error:  # the hub's client raises its HTTP library's errors too
             sys.exit(
                 f"Cannot fetch {ENCODER}: {error}\nOn a server without internet, run `pillion "

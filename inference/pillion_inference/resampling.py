@@ -48,10 +48,10 @@ def transform(affine: Affine, points: NDArray[np.float64]) -> NDArray[np.float64
     return np.asarray(points @ affine[:3, :3].T + affine[:3, 3])
 
 
-def resample(values: Tensor, source: Grid, target: Grid) -> Tensor:
+def resample(values: Tensor, source: Grid, target: Grid, beyond: float = 0) -> Tensor:
     """Interpolate linearly, after averaging whole blocks where the source is finer.
 
-    The source's outer voxels reach to their edge; beyond it the result is zero.
+    The source's outer voxels reach to their edge; past it the result is `beyond`.
     """
     step = np.abs(np.linalg.inv(source.affine)[:3, :3] @ target.affine[:3, :3]).max(axis=1)
     block = np.clip(np.floor(step + 0.01), 1, source.shape).astype(int)
@@ -69,4 +69,5 @@ def resample(values: Tensor, source: Grid, target: Grid) -> Tensor:
     sampled = functional.grid_sample(
         volume, points[None], padding_mode="border", align_corners=False
     )
-    return sampled[0, 0] * (points.abs().amax(dim=-1) <= 1)
+    outside = points.abs_() > 1
+    return sampled[0, 0].masked_fill_(outside[..., 0] | outside[..., 1] | outside[..., 2], beyond)

@@ -25,7 +25,8 @@ from pillion_inference.analyses.catalog import ANALYSES
 from pillion_inference.messages import read_job, respond
 from pillion_inference.models.folders import best_device
 from pillion_inference.models.library import Library
-from pillion_inference.pretrained import MissingEncoderError, read_encoder
+from pillion_inference.pretrained import MissingEncoderError, checked_encoder
+from pillion_inference.warming import warm
 from pillion_protos import worker_pb2, worker_pb2_grpc
 from pillion_protos.worker_pb2 import AnalyzeRequest, AnalyzeResponse, Answer
 
@@ -36,8 +37,8 @@ log = structlog.get_logger(role="worker")
 
 
 class Worker(worker_pb2_grpc.WorkerServiceServicer):
-    def __init__(self, device: torch.device) -> None:
-        self._library = Library(device)
+    def __init__(self, library: Library) -> None:
+        self._library = library
         self._busy = threading.Lock()  # one job already uses every core
 
     def Analyze(  # noqa: N802
@@ -86,7 +87,7 @@ class Health(health.HealthServicer):  # type: ignore[misc]
         if request.service != "encoder":
             return super().Check(request, context)
         try:
-            read_encoder()
+            checked_encoder()
         except MissingEncoderError:
             return health_pb2.HealthCheckResponse(status="NOT_SERVING")
         return health_pb2.HealthCheckResponse(status="SERVING")
@@ -105,9 +106,11 @@ def main(private: str, shared: str | None = None, *tls_files: str) -> None:
     # The same input must give the same outline on a GPU too.
     torch.backends.cudnn.deterministic = True
     torch.backends.cudnn.allow_tf32 = False
-    device = best_device()
+    library = Library(best_device())
+    if os.environ.get("PILLION_WARM"):  # a batch's worker loads only what its studies need
+        warm(library)
     server = grpc.server(ThreadPoolExecutor(64), options=[("grpc.so_reuseport", 0)])
-    worker_pb2_grpc.add_WorkerServiceServicer_to_server(Worker(device), server)
+    worker_pb2_grpc.add_WorkerServiceServicer_to_server(Worker(library), server)
     status = Health()
     for service in ("", worker_pb2.DESCRIPTOR.services_by_name["WorkerService"].full_name):
         status.set(service, health_pb2.HealthCheckResponse.SERVING)
@@ -120,7 +123,7 @@ def main(private: str, shared: str | None = None, *tls_files: str) -> None:
     elif shared:
         server.add_insecure_port(shared)
     server.start()
-    log.info("worker ready", device=str(device))
+    log.info("worker ready", device=str(library.device))
     sys.stdin.read()
     status.enter_graceful_shutdown()
     server.stop(grace=LONGEST_JOB_SECONDS).wait()

@@ -102,7 +102,7 @@ def _broker(settings: Settings) -> Iterator[Finding]:
 def _worker(settings: Settings) -> Iterator[Finding]:
     remote = settings.worker_address
     with (
-        nullcontext(remote) if remote else run_worker(None, settings, quiet=True) as address,
+        nullcontext(remote) if remote else run_worker(None, settings, brief=True) as address,
         open_channel(address, settings) as channel,
     ):
         deadline = time.monotonic() + (2 if remote else WORKER_START_SECONDS)

@@ -40,13 +40,17 @@ def inference_command(
 
 
 @contextmanager
-def run_worker(shared: str | None, settings: Settings, *, quiet: bool = False) -> Iterator[str]:
-    """Yield a socket that only this user can reach. The worker also listens at `shared`."""
+def run_worker(shared: str | None, settings: Settings, *, brief: bool = False) -> Iterator[str]:
+    """Yield a socket that only this user can reach. The worker also listens at `shared`.
+
+    A `brief` one, for a single command, writes no log and is ready before its models are.
+    """
     with tempfile.TemporaryDirectory(prefix="pillion-") as folder:
         private = f"unix:{folder}/worker"
         files = settings.tls_authority, settings.tls_key, settings.tls_certificate
         public = [shared, *map(str, files if settings.worker_tls else ())] if shared else []
         command, environment = inference_command(settings, "worker", private, *public)
+        environment["PILLION_WARM"] = "" if brief else "1"
         stop = threading.Event()
 
         def supervise() -> None:
@@ -57,7 +61,7 @@ def run_worker(shared: str | None, settings: Settings, *, quiet: bool = False) -
                     command,
                     env=environment,
                     stdin=subprocess.PIPE,
-                    stdout=subprocess.DEVNULL if quiet else None,
+                    stdout=subprocess.DEVNULL if brief else None,
                     start_new_session=True,
                 )
                 with child:

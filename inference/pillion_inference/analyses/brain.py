@@ -31,17 +31,18 @@ STRANGE = "the images do not resemble the FLAIR scans that the model learned fro
 
 
 def analyze(model: Model, scan: Scan, parts: Model | None = None) -> Segmentation:
-    head = find_head(scan.image.to(model.device), scan.grid)
+    image = scan.image.to(model.device)
+    head = find_head(image, scan.grid)
     check_anatomy(head)
     seen = features(head.image, head.depth)
     runs = ensemble(model.automaton, seen, model.decision.runs)[:, 0]
     mean = runs.mean(dim=0)
     if model.refiner:
-        mean = model.refiner(mean.to(seen), seen[0]).cpu()
+        mean = model.refiner(mean, seen[0])
     # The fuzzy method has no chance in it, so its runs always agree.
     quality = None if isinstance(model.automaton, FuzzySegmenter) else agreement(runs)
     found = decide(mean, quality, head.grid, scan.grid, model.decision)
-    if has_blank_slices(scan.image):
+    if has_blank_slices(image):
         return replace(found, doubt="some slices in the middle of the head are blank")
     if model.flair_check and model.is_too_strange(
         model.flair_check.strangeness(middle_slices(head))
@@ -50,7 +51,7 @@ def analyze(model: Model, scan: Scan, parts: Model | None = None) -> Segmentatio
     if not (parts and found.lesions) or found.doubt:
         return found
     try:
-        regions = find_regions(parts, scan, head, mean)
+        regions = find_regions(parts, scan, head, mean.cpu())
     except UnusableImageError as error:
         return replace(found, notes=(f"the tumor's parts, because {error}",))
     return _with_parts(found, regions, head.grid, scan.grid, model.decision)
@@ -110,7 +111,7 @@ def lesions_of(
         return labels, []
     box = grid.crop(bounding_box(mean > decision.threshold)).box_in(source, 2)
     region = source.crop(box)
-    probability = resample(mean, grid, region).numpy()
+    probability = resample(mean, grid, region).cpu().numpy()
     parts, _ = ndimage.label(probability > decision.threshold, TOUCHING)
     sizes = np.bincount(parts.ravel())
     scores = np.bincount(parts.ravel(), probability.ravel()) / np.maximum(sizes, 1)

@@ -60,7 +60,7 @@ def find_head(image: Tensor, source: Grid) -> Head:
     grid = _cover(survey, mask, _midline_frame(coarse, depth, survey))
     return Head(
         grid,
-        resample((image - air).clamp_min(0) / median, source, grid),
+        (resample(image, source, grid, air) - air).clamp_min(0) / median,
         resample(torch.from_numpy(depth).to(image.device), survey, grid),
     )
 

@@ -62,7 +62,7 @@ def outline(model: Model, picture: Tensor, view: View, maps: Tensor, box: Tensor
     grid = window(view, box, window_side(box), WINDOW)
     image, rough, inside = layers(picture, view, maps, grid)
     seen = features(standardize(image, image[inside > 0]), rough, inside)
-    runs = ensemble(model.automaton, seen, model.decision.runs)[:, 0]
+    runs = ensemble(model.automaton, seen, model.decision.runs)[:, 0].cpu()
     mean = runs.mean(dim=0)
     if model.refiner:
         mean = model.refiner(mean.to(seen), seen[0] / 2).cpu()

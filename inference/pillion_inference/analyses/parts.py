@@ -63,7 +63,7 @@ def find_regions(model: Model, scan: Scan, head: Head, by_flair: Tensor) -> Regi
     prior = prior[box]
     seen = sequences.features(stack.images[:, *box], stack.depth[box] > 0, stack.spreads)
     seen = functional.pad(seen, [n for size in prior.shape[::-1] for n in (0, -size % 4)])
-    runs = ensemble(model.automaton, seen.to(model.device), model.decision.runs)
+    runs = ensemble(model.automaton, seen.to(model.device), model.decision.runs).cpu()
     runs = runs[:, :, *(slice(size) for size in prior.shape)] * dilate(
         prior[None] > CANDIDATE, REACH
     )

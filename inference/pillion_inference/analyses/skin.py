@@ -73,7 +73,7 @@ def close_up(whole: Tensor) -> tuple[Tensor, Tensor]:
 
 def _outline(model: Model, opinion: Opinion, scan: Scan) -> Segmentation:
     seen, frames = close_up(layers(opinion))
-    runs = ensemble(model.automaton, features(seen)[0], model.decision.runs)[:, 0]
+    runs = ensemble(model.automaton, features(seen)[0], model.decision.runs)[:, 0].cpu()
     square = window(runs.mean(dim=0)[None], inverted(frames).cpu(), max(scan.grid.shape))
     probability = functional.interpolate(square, scan.grid.shape[1:], mode="bilinear")[0, 0].numpy()
     mask = ndimage.binary_fill_holes(largest_part(probability > model.decision.threshold))

@@ -68,7 +68,7 @@ class FuzzySegmenter(nn.Module):
         return logits.sigmoid().masked_fill(depth <= 0, 0)
 
     @torch.inference_mode()
-    def segment(self, features: Tensor, generator: torch.Generator) -> Tensor:
+    def segment(self, features: Tensor) -> Tensor:
         refined: Tensor = self.automaton(self.classify(features), features[0])
         return refined[None]
 

@@ -1,6 +1,7 @@
 """M3D-NCA: automata at several resolutions, each starting from the one above."""
 
 from collections.abc import Sequence
+from functools import reduce
 from typing import Annotated
 
 import torch
@@ -15,8 +16,6 @@ Triple = tuple[int, int, int]
 Box = tuple[slice, ...]
 
 BACKGROUND_LOGIT = -12.0
-CANDIDATE_LOGIT = -3.0  # a probability of about 5%
-CANDIDATE_MARGIN = 2  # cells of the level above
 
 
 class Level(BaseModel):
@@ -91,25 +90,22 @@ class MultiLevelAutomaton(nn.Module):
         above, own = self.levels[index - 1].stride, self.levels[index].stride
         return above[0] // own[0], above[1] // own[1], above[2] // own[2]
 
-    def evolve(
-        self,
-        index: int,
-        image: Tensor,
-        above: Tensor | None,
-        generator: torch.Generator,
-        within: Tensor | None = None,
-    ) -> tuple[Tensor, Tensor | None]:
-        """Run one level from the state above. Gives its state and, with SGS, the unpooled one."""
+    def begin(self, index: int, image: Tensor, above: Tensor | None) -> Tensor:
+        """A level's first state: its image, and what it inherits from the level above."""
         inputs, channels = image.shape[-1], self.levels[index].channels
         if above is None:
-            state = functional.pad(image, (0, channels - inputs))
-        else:
-            inherited = enlarge(above[..., inputs:channels], self.factor(index))
-            state = torch.cat([image, inherited], dim=-1)
-        alive = image[..., self.features - 1] > 0
-        if within is not None:
-            alive &= within
-        state = self.automata[index](state, alive, generator)
+            return functional.pad(image, (0, channels - inputs))
+        return torch.cat([image, enlarge(above[..., inputs:channels], self.factor(index))], dim=-1)
+
+    def is_body(self, image: Tensor) -> Tensor:
+        return image[..., self.features - 1] > 0
+
+    def evolve(
+        self, index: int, image: Tensor, above: Tensor | None, generator: torch.Generator
+    ) -> tuple[Tensor, Tensor | None]:
+        """Run one level, for training. Gives its state and, with SGS, the unpooled one."""
+        alive = self.is_body(image)
+        state = self.automata[index](self.begin(index, image, above), alive, generator)
         if str(index) not in self.guidance:
             return state, None
         state, shaped = self.guidance[str(index)](state, alive)
@@ -118,30 +114,8 @@ class MultiLevelAutomaton(nn.Module):
     def logits(self, state: Tensor, image: Tensor) -> Tensor:
         """(batch, region, slice, row, column), by the one classifier that all states share."""
         logits: Tensor = self.classifier(state[..., : self.classifier.in_features]).float()
-        dead = image[..., self.features - 1, None] <= 0
+        dead = ~self.is_body(image)[..., None]
         return logits.masked_fill(dead, BACKGROUND_LOGIT).movedim(-1, 1)
-
-    @torch.inference_mode()
-    def segment(self, features: Tensor, generator: torch.Generator) -> Tensor:
-        """Each region's probability, for one volume (feature, slice, row, column)."""
-        probability = features.new_zeros(self.classifier.out_features, *features.shape[1:])
-        images = self.pyramid(features[None])
-        state, _ = self.evolve(0, images[0], None, generator)
-        box: Box = tuple(slice(0, size) for size in state.shape[1:4])
-        for index in range(1, len(self.levels)):
-            within = None
-            if self.levels[index].patch:
-                likely = self.logits(state, state)[:, 0] > CANDIDATE_LOGIT
-                candidates = dilate(likely, CANDIDATE_MARGIN)
-                if not candidates.any():
-                    return probability
-                inner = bounding_box(candidates[0])
-                state, box = state[:, *inner], shift(inner, box)
-                within = enlarge(candidates[:, *inner, None], self.factor(index))[..., 0]
-            box = scale(box, self.factor(index))
-            state, _ = self.evolve(index, images[index][:, *box], state, generator, within)
-        probability[:, *box] = self.logits(state, state)[0].sigmoid()
-        return probability
 
 
 def pool_levels(volumes: Tensor, levels: Sequence[Level]) -> list[Tensor]:
@@ -169,7 +143,7 @@ def enlarge(cells: Tensor, factor: Triple) -> Tensor:
 
 def bounding_box(mask: Tensor) -> Box:
     where = mask.nonzero()
-    first, last = where.amin(0).tolist(), where.amax(0).tolist()
+    first, last = torch.stack(where.aminmax(dim=0)).tolist()
     return tuple(slice(low, high + 1) for low, high in zip(first, last, strict=True))
 
 
@@ -185,7 +159,9 @@ def scale(box: Box, factor: Triple) -> Box:
 
 
 def dilate(mask: Tensor, cells: int) -> Tensor:
-    grown = mask[:, None].float()
-    for kernel in (torch.eye(3, dtype=torch.int64) * 2 * cells + 1).tolist():
-        grown = functional.max_pool3d(grown, kernel, 1, [size // 2 for size in kernel])
-    return grown[:, 0] > 0
+    """By a cube, over the last three axes."""
+    for axis in (-3, -2, -1):
+        wide = functional.pad(mask, [0, 0] * (-1 - axis) + [cells, cells])
+        shifted = (wide.narrow(axis, start, mask.shape[axis]) for start in range(2 * cells + 1))
+        mask = reduce(torch.logical_or, shifted)
+    return mask

@@ -1,15 +1,12 @@
 """Shape-guided segmentation (SGS): cells share their state within superpixels."""
 
-import math
-
-import numpy as np
 import torch
 from pydantic import BaseModel, ConfigDict, PositiveFloat, PositiveInt
-from skimage.segmentation import slic
 from torch import Tensor, nn
 from torch.nn import functional
 
-SLIC_ROUNDS = 3
+from pillion_inference.automata.superpixels import pool, superpixels, unpool
+
 HEADS = 4
 
 
@@ -20,41 +17,6 @@ class Shapes(BaseModel):
     compactness: PositiveFloat  # the difference in brightness that counts as much as one side
     guides: PositiveInt = 1  # how many of the first features SLIC looks at
     attention: bool = False
-
-
-def superpixels(image: Tensor, shapes: Shapes) -> Tensor:
-    """SLIC's number for each cell of (slice, row, column, feature). One slice is treated as 2D."""
-    guide = image[..., : shapes.guides].detach().float().cpu().numpy()
-    cells = guide.shape[:3]
-    count = math.prod(max(1.0, size / shapes.side) for size in cells)
-    numbers = slic(
-        guide[0] if len(guide) == 1 else guide,
-        n_segments=round(count),
-        # SLIC first stretches the picture to 0..1, which must not change what counts as an edge.
-        compactness=shapes.compactness / max(float(np.ptp(guide)), 1e-3),
-        max_num_iter=SLIC_ROUNDS,
-        convert2lab=False,
-        enforce_connectivity=False,
-        start_label=0,
-    )
-    return torch.from_numpy(numbers).view(cells).to(image.device)
-
-
-def pool(cells: Tensor, numbers: Tensor, count: int) -> tuple[Tensor, Tensor]:
-    """The mean of (cell, channel) over each of `count` superpixels, and their sizes."""
-    sizes = torch.bincount(numbers, minlength=count)
-    sums = cells.new_zeros(count, cells.shape[1], dtype=torch.float32)
-    # Unlike index_add_, this adds in a fixed order on a GPU too.
-    if cells.is_cuda:
-        sums = sums.index_put((numbers,), cells.float(), accumulate=True)
-    else:
-        sums = sums.scatter_add(0, numbers[:, None].expand_as(cells), cells.float())
-    return (sums / sizes.clamp_min(1)[:, None]).to(cells.dtype), sizes
-
-
-def unpool(pooled: Tensor, numbers: Tensor) -> Tensor:
-    """Spread each superpixel's channels back over its shape."""
-    return pooled.float().gather(0, numbers[:, None].expand(-1, pooled.shape[1])).to(pooled.dtype)
 
 
 class ShapeGuidance(nn.Module):
@@ -69,24 +31,52 @@ class ShapeGuidance(nn.Module):
         self.update = nn.Linear(hidden, channels - inputs, bias=False)
         nn.init.zeros_(self.update.weight)
 
+    def divide(self, image: Tensor) -> Tensor:
+        return superpixels(
+            image[..., : self.shapes.guides], self.shapes.side, self.shapes.compactness
+        )
+
     def forward(self, state: Tensor, alive: Tensor) -> tuple[Tensor, Tensor]:
         """The corrected state, and the unpooled one, for the classifier that they share."""
-        numbers = torch.stack([superpixels(image, self.shapes) for image in state])
-        # Dead cells go to a spare superpixel, so that air does not dilute tissue.
-        count = int(numbers.max()) + 2
-        firsts = torch.arange(len(state), device=state.device).view(-1, 1, 1, 1) * count
-        numbers = (numbers.masked_fill(~alive, count - 1) + firsts).flatten()
-        cells = state.flatten(0, 3)
-        pooled, sizes = pool(cells, numbers, len(state) * count)
-        if self.attention:
-            pooled = self.attention(pooled.view(len(state), count, -1), sizes.view(-1, count))
-        shaped = unpool(pooled.flatten(0, -2), numbers)
-        hidden = self.from_self(cells).addmm(shaped, self.from_shape.weight.T)
-        hidden = functional.layer_norm(hidden, hidden.shape[1:]).relu()
-        change = functional.linear(
-            hidden, functional.pad(self.update.weight, (0, 0, self.inputs, 0))
-        )
+        cells, (numbers, count) = state.flatten(0, 3), _apart(self.divide(state), alive)
+        shaped = unpool(self._shapes(*pool(cells, numbers, len(state) * count), count), numbers)
+        change = self._change(self.from_self(cells).addmm(shaped, self.from_shape.weight.T))
         return state + change.view_as(state) * alive[..., None], shaped.view_as(state)
+
+    def correct(self, state: Tensor, alive: Tensor, divided: Tensor) -> Tensor:
+        """The same corrected state, for inference: in place, and with little work on dead cells."""
+        cells, (numbers, count) = state.view(-1, state.shape[-1]), _apart(divided, alive)
+        living = alive.flatten().nonzero()[:, 0]
+        own, numbers = cells.index_select(0, living), numbers[living]
+        pooled, sizes = pool(own, numbers, len(state) * count)
+        if self.attention:  # it also sees the dead cells' superpixel
+            dead = (~alive).flatten(1)[:, None].to(state.dtype)
+            sizes[count - 1 :: count] = dead.sum(dim=(1, 2), dtype=torch.float32).long()
+            pooled[count - 1 :: count] = (dead @ state.flatten(1, 3))[:, 0]
+            pooled[count - 1 :: count] /= sizes[count - 1 :: count, None].clamp_min(1)
+        shaped = self.from_shape(self._shapes(pooled, sizes, count)) + self.from_self.bias
+        hidden = shaped.index_select(0, numbers).addmm_(own, self.from_self.weight.T)
+        cells.index_copy_(0, living, own.add_(self._change(hidden)))
+        return state
+
+    def _shapes(self, pooled: Tensor, sizes: Tensor, count: int) -> Tensor:
+        if self.attention:
+            pooled = self.attention(pooled.unflatten(0, (-1, count)), sizes.view(-1, count))
+        return pooled.flatten(0, -2)
+
+    def _change(self, hidden: Tensor) -> Tensor:
+        hidden = functional.layer_norm(hidden, hidden.shape[1:]).relu_()
+        return functional.linear(hidden, functional.pad(self.update.weight, (0, 0, self.inputs, 0)))
+
+
+def _apart(numbers: Tensor, alive: Tensor) -> tuple[Tensor, int]:
+    """Flat numbers that no two samples share, and how many each has.
+
+    Dead cells go to a spare superpixel, the last, so that air does not dilute tissue.
+    """
+    count = int(numbers.max()) + 2
+    firsts = torch.arange(len(alive), device=alive.device).view(-1, 1, 1, 1) * count
+    return (torch.where(alive, numbers, count - 1) + firsts).flatten(), count
 
 
 class _Attention(nn.Module):

@@ -14,7 +14,7 @@ from pillion_inference.models.captioners import Captioner, load_captioner
 from pillion_inference.models.classifiers import ClassifierModel, load_classifier
 from pillion_inference.models.folders import SHIPPED
 from pillion_inference.models.outliners import Model, load_model
-from pillion_inference.pretrained import read_encoder
+from pillion_inference.pretrained import checked_encoder
 
 
 class _Named(Protocol):
@@ -28,7 +28,7 @@ Named = TypeVar("Named", bound=_Named)
 @cache
 def load_encoder(device: torch.device) -> Encoder:
     """A failure is not kept, so a worker finds an encoder that was fetched while it ran."""
-    published = safetensors.torch.load(read_encoder())
+    published = safetensors.torch.load_file(checked_encoder())
     return Encoder({name: tensor.to(device) for name, tensor in published.items()})
 
 

@@ -85,7 +85,7 @@ class OutliningTask:
         def score(mass: Mass) -> float:
             seen, truth = mass.as_seen()
             found = ensemble(self.network, seen.to(self.device), 2).mean(dim=0)[0, 0]
-            return dice(found.numpy() > 0.5, truth.numpy() > 0.5)
+            return dice(found.cpu().numpy() > 0.5, truth.numpy() > 0.5)
 
         return self.pools.mean_over_val(score)
 

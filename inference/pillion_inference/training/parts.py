@@ -75,7 +75,7 @@ class PartsTask:
                 :, *(slice(12, n // 4 * 4 - 12) for n in tumor.volumes.shape[1:])
             ]
             seen = sequences.features(volumes[:4], volumes[4], tumor.spreads).to(self.device)
-            found = ensemble(self.network, seen, 2).mean(dim=0) > 0.5
+            found = ensemble(self.network, seen, 2).mean(dim=0).cpu() > 0.5
             return float(np.mean([*map(dice, found.numpy(), (volumes[5:] > 0.5).numpy())]))
 
         return self.pools.mean_over_val(score)

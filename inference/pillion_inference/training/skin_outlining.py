@@ -54,7 +54,7 @@ class SkinTask:
     def validate(self) -> dict[str, float]:
         def score(one: Tensor) -> float:
             found = ensemble(self.network, skin.features(one[None, :-1])[0], 2).mean(dim=0)[0, 0]
-            return dice(found.numpy() > 0.5, one[-1].cpu().numpy() > 0.5)
+            return dice(found.cpu().numpy() > 0.5, one[-1].cpu().numpy() > 0.5)
 
         return self.pools.mean_over_val(score)
 

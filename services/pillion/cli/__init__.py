@@ -95,7 +95,7 @@ def analyze(
         out.mkdir(parents=True, exist_ok=True)
         remote = settings.worker_address
         # The worker loads torch while this process loads the DICOM libraries.
-        with nullcontext(remote) if remote else run_worker(None, settings, quiet=True) as address:
+        with nullcontext(remote) if remote else run_worker(None, settings, brief=True) as address:
             from pillion.batch import analyze_paths
 
             succeeded = analyze_paths(paths, out, settings, address)
