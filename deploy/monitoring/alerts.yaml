@@ -1,0 +1,1 @@
+../../helm/pillion/files/alerts.yaml

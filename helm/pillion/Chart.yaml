@@ -1,0 +1,7 @@
+apiVersion: v2
+name: pillion
+description: A PACS sidecar that outlines tumors and drafts reports. Not a certified medical device.
+type: application
+version: 0.1.0
+appVersion: 0.1.0
+keywords: [dicom, pacs, radiology]

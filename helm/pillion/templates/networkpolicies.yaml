@@ -1,0 +1,64 @@
+{{- if .Values.networkPolicy.enabled }}
+{{- $policy := .Values.networkPolicy }}
+{{- $listener := include "pillion.componentOf" (list . "listener") }}
+{{- $sender := include "pillion.componentOf" (list . "sender") }}
+{{- range $component, $_ := include "pillion.components" . | fromYaml }}
+---
+apiVersion: networking.k8s.io/v1
+kind: NetworkPolicy
+metadata:
+  name: {{ include "pillion.name" $ }}-{{ $component }}
+  labels: {{- include "pillion.labels" $ | nindent 4 }}
+spec:
+  podSelector:
+    matchLabels: {{- include "pillion.componentSelector" (list $ $component) | nindent 6 }}
+  policyTypes: [Ingress, Egress]
+  ingress:
+    {{- with $policy.metricsFrom }}
+    - ports: [{port: http}]
+      from: {{- toYaml . | nindent 8 }}
+    {{- end }}
+    {{- if eq $component $listener }}
+    - ports: [{port: dicom}]
+      {{- with include "pillion.senderNetworks" $ | fromJsonArray }}
+      from:
+        {{- range . }}
+        - ipBlock: {cidr: {{ quote . }}}
+        {{- end }}
+        - podSelector:
+            matchLabels: {{- include "pillion.componentSelector" (list $ "test") | nindent 14 }}
+      {{- end }}
+    {{- end }}
+  egress:
+    {{- include "pillion.dnsEgress" $ | nindent 4 }}
+    {{- with $policy.egress }}
+    {{- toYaml . | nindent 4 }}
+    {{- end }}
+    {{- if eq $component $sender }}
+    {{- with $.Values.pacs }}
+    - ports: [{port: {{ splitList ":" . | last }}}]
+    {{- end }}
+    {{- with $policy.senderEgress }}
+    {{- toYaml . | nindent 4 }}
+    {{- end }}
+    {{- end }}
+{{- end }}
+{{- if .Values.test.enabled }}
+---
+apiVersion: networking.k8s.io/v1
+kind: NetworkPolicy
+metadata:
+  name: {{ include "pillion.name" . }}-test
+  labels: {{- include "pillion.labels" . | nindent 4 }}
+spec:
+  podSelector:
+    matchLabels: {{- include "pillion.componentSelector" (list . "test") | nindent 6 }}
+  policyTypes: [Ingress, Egress]
+  egress:
+    {{- include "pillion.dnsEgress" . | nindent 4 }}
+    - ports: [{port: {{ include "pillion.dicomPort" . }}}]
+      to:
+        - podSelector:
+            matchLabels: {{- include "pillion.componentSelector" (list . $listener) | nindent 14 }}
+{{- end }}
+{{- end }}
