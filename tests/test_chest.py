@@ -4,6 +4,7 @@ import numpy as np
 import pytest
 from PIL import Image
 
+from pillion.analyzer.inputs import load
 from pillion.analyzer.worker_client import WorkerClient, WorkerUnpreparedError
 from pillion.config import Settings
 from pillion.reports.knowledge import knowledge_for
@@ -87,6 +88,11 @@ def test_a_second_frontal_doubles_no_finding_and_a_lateral_is_left_out(large_hea
     kinds = [one.kind for one in result.findings]
     assert len(kinds) == len(set(kinds)) and {one.kind for one in alone.result.findings} <= {*kinds}
     assert result.notes == ("image 3 of series 1 cannot be used: it is not a frontal view",)
+
+
+def test_a_corrected_orientation_is_another_input():
+    forms = (radiograph(np.eye(99), PatientOrientation=[right, "F"]) for right in "LR")
+    assert len({load(routed([image])).digest for image in forms}) == 2
 
 
 @pytest.mark.parametrize("case", ["cr-chest-monochrome1-j2k", "cr-chest-jpeg-baseline"])

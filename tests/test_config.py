@@ -37,6 +37,10 @@ def test_a_file_saved_on_windows_reads_the_same(tmp_path, encoding):
         ("rules: [{modalty: CT, analyses: []}]", "rules: rule 1: modalty: no such setting"),
         ("rules: [{modality: CT, destinations: vna}]", "vna is not one of pacs"),
         ("destinations: {vna: 'https://me:hunter2@vna/'}", "vna: url: .*authorization_file"),
+        (
+            "destinations: {a: 'A@a:1'}\nrules: [{called_ae: A, destinations: a}]",
+            "would wait for pacs",
+        ),
         ("dicom_tls: true", "need tls_certificate"),
         ("database: mysql://me:hunter2@host", "postgresql://"),
         ("broker_file: /no/such/file", "cannot read /no/such/file"),

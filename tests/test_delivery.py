@@ -8,6 +8,7 @@ from pydicom import uid
 
 from pillion.config import Destination, Settings
 from pillion.demo.pacs import StandInPacs, free_port
+from pillion.logs import study_id
 from pillion.sender.stow import Stow
 from tests.support.processes import pillion, variables
 from tests.support.studies import by_modality, head, small_series
@@ -136,3 +137,16 @@ def test_doctor_names_a_broken_broker_and_a_missing_encoder_without_secrets(tmp_
     for line in ("problem  settings: there is no wording", "problem  broker:", "models fetch"):
         assert line in examined.stdout
     assert "hunter2" not in examined.stdout + examined.stderr
+
+
+def test_a_result_file_that_is_gone_does_not_hold_back_the_others(start):
+    port, series = free_port(), head().series()
+    service = start(pacs=f"PACS@127.0.0.1:{port}")
+    service.send(series)
+    service.settle(series, "delivering")
+    (result,) = service.ledger.results.of(study_id(series[0].StudyInstanceUID))
+    (service.data / "store" / result.objects[0].key).unlink()
+    with closing(StandInPacs(port)) as pacs:
+        service.settle(series)
+    assert set(by_modality(pacs.received)) == {"SR", "OT", "DOC"}
+    assert "ALERT: a result was not sent" in pillion("status", "--data-dir", service.data).stdout

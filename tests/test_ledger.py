@@ -117,7 +117,7 @@ class Interleavings(stateful.RuleBasedStateMachine):
         results = self.ledger.results.of(study)
         assert self.ledger.history.state(study) is State.DONE
         assert not self.images[study] or set(results[-1].inputs) == self.images[study]
-        made = [one.sop_uid for result in results for one in result.objects]
+        made = [one.sop_uid for one in results[-1].objects]
         assert {(uid, name) for uid in made for name in DESTINATIONS.values()} <= self.sent
 
     def teardown(self):
@@ -156,7 +156,7 @@ def test_a_repeat_names_what_it_replaces_and_does_not_count_towards_the_limit(le
     assert ledger.images.add(Arrival("a", "1.2", "1.2.1", "new"), 0, most=1) == Known(
         replaced="key"
     )
-    assert ledger.images.add(Arrival("b", "1.3", "1.2.1", "moved"), 0) == Known(elsewhere=True)
+    assert ledger.images.add(Arrival("b", "1.3", "1.2.1", "moved"), 0) == Known(elsewhere=("a",))
     with pytest.raises(StudyFullError):
         ledger.images.add(Arrival("a", "1.2", "1.2.2", "one more"), 0, most=1)
     assert ledger.images.lots("a") == [["new"]]
@@ -180,8 +180,32 @@ def test_a_job_is_announced_once_when_due_and_leased_to_one(ledger, clock):
 def test_a_connected_sender_holds_a_study_only_up_to_the_deadline(ledger, clock):
     for elapsed, due in [(20, []), (59, []), (60, ["a"])]:
         clock.now = 1000 + elapsed
-        ledger.jobs.hold({"a"}, 3, least=10, longest=60)
+        ledger.jobs.hold("a", "one", 3, least=10, longest=60)
         assert ledger.jobs.take_due(ANALYZE) == due
+
+
+@pytest.mark.parametrize(("listeners", "held"), [(["one"], False), (["other", "one"], True)])
+def test_a_listener_ends_only_its_own_hold(ledger, clock, listeners, held):
+    for listener in listeners:
+        ledger.jobs.hold("a", listener, 3, least=0, longest=60)
+    ledger.jobs.release("a", "one")
+    assert (ledger.jobs.held_until(ledger.jobs.claim(ANALYZE, "a")) > clock.now) == held
+
+
+def test_a_revision_stops_what_it_replaces_and_follows_it_to_its_destinations(ledger):
+    def record(name, destinations):
+        ledger.jobs.retry("a")
+        new = StoredResult("brain", name, {}, [StoredObject(name, "report", name)])
+        assert ledger.results.record(
+            ledger.jobs.claim(ANALYZE, "a"), [new], {"brain": destinations}
+        )
+
+    record("wrong", ["picky", "down", "well"])
+    ledger.results.set_delivery("wrong", "picky", Delivery.REFUSED, "")
+    ledger.results.set_delivery("wrong", "well", Delivery.DELIVERED, "")
+    record("right", ["new"])
+    for name in ("picky", "down", "well", "new"):
+        assert [one.sop_uid for one in ledger.results.pending("a", name)] == ["right"]
 
 
 def attempts_until_failed(ledger, clock, work):

@@ -69,6 +69,7 @@ def test_what_changes_under_a_known_uid_makes_a_revision_and_an_alert(start, pac
     assert service.metric("pillion_changed_images_total", what="study") == 1
     told = pillion("status", "--data-dir", service.data).stdout
     assert "ALERT: an image came again with another patient identity" in told
+    assert f"ALERT: an image came again in the study {study_id('1.2.3')}" in told
     kept = list((service.data / "store" / study_id(series[0].StudyInstanceUID)).iterdir())
     assert len(kept) == len(series) + 3
     assert not any(path.stat().st_mode & 0o077 for path in [service.data, *service.data.rglob("*")])
@@ -146,7 +147,16 @@ def test_analysis_runs_during_the_quiet_time_but_only_the_last_images_result_lea
     assert not pacs.received and not service.ledger.results.of(study)
     service.kill()
     again = start()
-    again.ledger.jobs.hold([study], 0, 0, 0)
+    again.ledger.jobs.hold(study, "test", 0, 0, 0)
     again.settle(series)
     assert by_modality(pacs.received)["SEG"].NumberOfFrames == len(series)
     assert not again.metric("pillion_stage_seconds_count", stage="inference")
+
+
+def test_a_part_of_a_deleted_study_does_not_replace_its_result(start, pacs):
+    service, series = start(retention_days=1 / 86_400, wait_seconds=0.1), head().series()
+    service.send(series)
+    service.wait_for("deleted after the retention time")
+    service.send(series[:1])
+    service.settle(series)
+    assert len(pacs.received) == 4

@@ -193,7 +193,10 @@ def test_nothing_found_is_never_called_normal():
     assert not re.search(r"\b(normal|healthy)", words, re.I)
 
 
-@pytest.mark.parametrize("correction", [{"PatientBirthDate": "19710101"}, {"AccessionNumber": "7"}])
+@pytest.mark.parametrize(
+    "correction",
+    [{"PatientBirthDate": "19710101"}, {"AccessionNumber": "7"}, {"IssuerOfPatientID": "B"}],
+)
 def test_a_corrected_patient_gets_new_uids(correction):
     reports = [run(marked_series(**one), lesions=0)[1]["report"] for one in ({}, correction)]
     assert reports[0].SOPInstanceUID != reports[1].SOPInstanceUID

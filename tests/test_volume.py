@@ -2,6 +2,7 @@ import copy
 import subprocess
 import tracemalloc
 from contextlib import suppress
+from functools import partial
 
 import imagecodecs
 import numpy as np
@@ -11,14 +12,16 @@ from hypothesis import given
 from hypothesis import strategies as st
 from pydicom import uid
 from pydicom.encaps import encapsulate, generate_frames
+from pydicom.pixels import convert_color_space
 from scipy.spatial.transform import Rotation
 
 from pillion.demo.series import flair_series
 from pillion.dicom.instances import InvalidInstanceError, encode, read_instance
-from pillion.dicom.pixels import stored_values
+from pillion.dicom.pixels import colors, stored_values
 from pillion.dicom.planes import UnusableSeriesError, decode_instance
 from pillion.dicom.sources import Source
 from pillion.dicom.volume import IncompleteSeriesError, stack_series
+from tests.support.pictures import dermoscopy
 from tests.support.studies import enhanced, head, instances, small_series
 
 angles = st.tuples(*[st.floats(-180, 180)] * 3)
@@ -182,3 +185,41 @@ def test_pixels_that_claim_more_room_than_their_header_are_not_decoded(codec):
         next(decode_instance(*instances([image])))
     assert tracemalloc.get_traced_memory()[1] < large.nbytes / 2
     tracemalloc.stop()
+
+
+@pytest.mark.parametrize(
+    ("syntax", "photometric", "encode_with"),
+    [
+        (uid.JPEGLSLossless, "YBR_FULL", imagecodecs.jpegls_encode),
+        (
+            uid.JPEG2000Lossless,
+            "YBR_FULL",
+            partial(imagecodecs.jpeg2k_encode, codecformat="j2k", mct=False),
+        ),
+        (uid.JPEGLosslessSV1, "YBR_FULL", partial(imagecodecs.jpeg8_encode, lossless=True)),
+        (uid.JPEGBaseline8Bit, "YBR_FULL_422", imagecodecs.jpeg8_encode),
+        (
+            uid.JPEGBaseline8Bit,
+            "RGB",
+            lambda rgb: imagecodecs.jpeg8_encode(rgb, colorspace="YCbCr").replace(b"JFIF", b"none"),
+        ),
+    ],
+)
+def test_compressed_colors_come_out_as_rgb(syntax, photometric, encode_with):
+    rgb = np.tile(np.uint8([200, 150, 130]), (16, 16, 1))
+    image = dermoscopy(np.moveaxis(rgb, 2, 0))
+    stored = convert_color_space(rgb, "RGB", "YBR_FULL") if photometric == "YBR_FULL" else rgb
+    image.PixelData, image.PhotometricInterpretation = (
+        encapsulate([bytes(encode_with(stored))]),
+        photometric,
+    )
+    image["PixelData"].VR, image.file_meta.TransferSyntaxUID = "OB", syntax
+    (found,) = decode_instance(*instances([image]), colors)
+    assert found.mean(axis=(1, 2)) == pytest.approx([200, 150, 130], abs=2)
+
+
+@pytest.mark.filterwarnings("ignore:Expected implicit VR")
+def test_explicit_data_that_is_labelled_implicit_is_read():
+    explicit, implicit = b"1.2.840.10008.1.2.1\0", b"1.2.840.10008.1.2\0\0\0"
+    data = encode(small_series()[1]).replace(explicit, implicit)
+    assert next(decode_instance(read_instance(lambda: data)))[0, 0] == 63

@@ -150,7 +150,9 @@ def _loops(
             Role.ANALYZER, ANALYZE, analyzer, ledger.jobs, queue, limit
         ).run
     for name, destination in destinations.items() if Role.SENDER in roles else ():
-        for kind, status in product(KINDS, set(Delivery) - {Delivery.ABANDONED}):
+        for kind, status in product(
+            KINDS, (Delivery.PENDING, Delivery.DELIVERED, Delivery.REFUSED)
+        ):
             metrics.DELIVERIES.labels(name, kind, status)
         sender = Sender(ledger, store, name, transport(destination, settings))
         runner = Runner(Role.SENDER, delivery_task(name), sender, ledger.jobs, queue)

@@ -227,7 +227,9 @@ def _audit(site, every):
         there = {one.SOPInstanceUID: one for one in site.pacs.results(uid)}
         made = {one.sop_uid for result in results for one in result.objects}
         kept = site.ledger.history.studies(study_id(uid))[0].images
-        wrong["lost"] += bool(made - there.keys()) or kept != len(images)
+        wrong["lost"] += any(
+            one.sop_uid not in there for one in results[-1].objects
+        ) or kept != len(images)
         firsts = [
             one
             for one in there.values()

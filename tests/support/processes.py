@@ -20,7 +20,7 @@ PILLION = Path(sys.executable).with_name("pillion")
 direct = build_opener(ProxyHandler({}))
 
 
-def wait_until(condition, what, seconds=int(os.environ.get("PATIENCE", 90))):
+def wait_until(condition, what, seconds=90):
     deadline = time.monotonic() + seconds
     while not (value := condition()):
         assert time.monotonic() < deadline, f"timed out waiting for {what}"

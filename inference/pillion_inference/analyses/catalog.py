@@ -33,7 +33,8 @@ def _brain(job: Job) -> Segmentation:
     model = library.outliner(job.model)
     parts = library.outliner(PARTS_MODEL) if len(scan.companions) == len(SEQUENCES) - 1 else None
     found = brain.analyze(model, scan, parts)
-    if "t1c" not in scan.companions or not found.lesions or found.doubt:
+    # A note says that the sequences do not fit each other, so its slices might miss the lesion.
+    if "t1c" not in scan.companions or not found.lesions or found.doubt or found.notes:
         return found
     try:
         return tumor_type.with_type(library.classifier(tumor_type.CLASSIFIER), scan, found)

@@ -10,7 +10,7 @@ from pillion.analyzer.routing.brain import all_or_t1c
 from pillion.analyzer.routing.routes import Route, unusable
 from pillion.analyzer.worker_client import Image
 from pillion.dicom.echo_field import echo_field
-from pillion.dicom.identity import filing_details
+from pillion.dicom.identity import filing_details, issuer
 from pillion.dicom.instances import text
 from pillion.dicom.planes import UnusableSeriesError
 from pillion.dicom.sources import Source
@@ -76,7 +76,12 @@ def _digest(route: Route, loaded: list[Loaded]) -> str:
     digest = hashlib.sha256(repr(facts).encode())
     # Ledgers hold digests, so what is absent adds nothing: an upgrade then makes no revision.
     extras = [route.model, route.min_score]
-    extras += [value for one in loaded for value in (one.source.side, one.source.view)]
+    extras += [
+        value
+        for one in loaded
+        for value in (one.source.side, one.source.view, one.source.orientation)
+    ]
+    extras += sorted({issuer(instance.header) for instance in route.instances})
     filed = {repr(filing_details(instance.header)) for instance in route.instances}
     extras += sorted(filed - {repr(facts[2])})
     digest.update("".join(repr(str(value)) for value in extras if value).encode())

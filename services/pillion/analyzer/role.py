@@ -78,11 +78,13 @@ class Analyzer:
         return Draft([self._store(job, output) for output in outputs], destinations)
 
     def _analyze(self, job: Job, chosen: Route, earlier: list[StoredResult]) -> Output | None:
-        names = (chosen.analysis, None) if chosen.tentative else (chosen.analysis,)
-        own = [result for result in earlier if result.analysis in names]
-        standing = next((result.inputs for result in reversed(own) if result.inputs), None)
+        own = [result for result in earlier if result.analysis == chosen.analysis]
+        if chosen.tentative and not own:  # its decline was recorded under no analysis
+            own = [result for result in earlier if result.analysis is None]
+        standing = next((result for result in reversed(own) if result.inputs), None)
         try:
-            return self.pipeline.analyze(chosen, job.study, standing, self._latest_report(own))
+            inputs = standing.inputs if standing else None
+            output = self.pipeline.analyze(chosen, job.study, inputs, self._latest_report(own))
         except UnchangedError:
             log.info("inputs unchanged; the result stands")
             return None
@@ -93,6 +95,11 @@ class Analyzer:
             if job.attempt < MAX_ATTEMPTS and not isinstance(error, WorkerUnpreparedError):
                 raise
             return Output(Result(chosen.analysis, Outcome.FAILED, reason=describe(error)))
+        expired = standing and any(not one.key for one in standing.objects)
+        if expired and output.result.outcome is Outcome.DECLINED:
+            log.info("only a part of a deleted study came again; its result stands")
+            return None
+        return output
 
     def _record(self, job: Job, draft: Draft) -> None:
         told = [

@@ -33,6 +33,10 @@ class Rule(BaseModel, extra="forbid", coerce_numbers_to_str=True):
             raise ValueError("results need a destination; `analyses: []` ignores the images")
         return self
 
+    @property
+    def matches_all(self) -> bool:
+        return self.model_fields_set <= {"analyses", "destinations"}
+
     def matches(self, facts: Facts) -> bool:
         """A condition that `facts` leaves out is not tested."""
         return all(

@@ -131,6 +131,14 @@ class Settings(BaseSettings):
     def _rules_name_what_exists(self) -> Self:
         if self.pacs and PACS in self.destinations:
             raise ValueError("`pacs` is given both by itself and under `destinations`")
+        named = (name for rule in self.rules for name in rule.destinations or ())
+        caught = any(rule.destinations and rule.matches_all for rule in self.rules)
+        used = {*named, *(() if caught else self.usual_destinations)}
+        if self.destinations and not used <= self.all_destinations.keys():
+            raise ValueError(
+                f"results would wait for {min(used - self.all_destinations.keys())}, which is no "
+                "destination: add it, or end the rules with one that names only `destinations`"
+            )
         analyses = dict.fromkeys(name for rule in shipped_rules() for name in rule.analyses or ())
         for number, rule in enumerate(self.rules, start=1):
             for given, known in (

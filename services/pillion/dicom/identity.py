@@ -59,8 +59,12 @@ def is_one_patient(sources: Sequence[Dataset]) -> bool:
     births = stated(lambda source: read_date(source, "PatientBirthDate"))
     families = stated(lambda source: re.split(r"[\^=, ]", _plain_name(source))[0])
     born_alike = all(read_date(source, "PatientBirthDate") for source in sources)
-    issuers = stated(lambda source: text(source, "IssuerOfPatientID"))
+    issuers = stated(issuer)
     return len(births) <= 1 and len(issuers) <= 1 and (len(families) <= 1 or born_alike)
+
+
+def issuer(source: Dataset) -> str:
+    return text(source, "IssuerOfPatientID")
 
 
 def filing_details(source: Dataset) -> list[str]:

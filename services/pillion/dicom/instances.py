@@ -169,7 +169,9 @@ def _check(dataset: pydicom.FileDataset) -> None:
         return
     # The pixels are stepped over, and not copied.
     file: Any = dataset.buffer
-    implicit, little = map(bool, dataset.original_encoding)
+    little, start = bool(dataset.original_encoding[1]), file.tell()
+    implicit = file.read(6)[4:] not in (b"OB", b"OW", b"OF", b"OD", b"UN")  # whatever its label
+    file.seek(start)
     pixels: Any = next(data_element_generator(file, implicit, little, defer_size=0), None)
     if pixels is None or not pixels.length:
         raise InvalidInstanceError("an image without pixel data, or cut off before its end")

@@ -1,5 +1,6 @@
 """The values of an object's frames, whatever its transfer syntax."""
 
+import re
 import struct
 from collections.abc import Iterator
 from typing import Any
@@ -9,7 +10,7 @@ import numpy as np
 from numpy.typing import NDArray
 from pydicom import Dataset, uid
 from pydicom.encaps import generate_frames
-from pydicom.pixels.processing import apply_color_lut, apply_voi
+from pydicom.pixels.processing import apply_color_lut, apply_voi, convert_color_space
 from pydicom.pixels.utils import iter_pixels
 
 from pillion.dicom.instances import frame_count, frame_item, numbers, text
@@ -92,7 +93,17 @@ def _decompress(frame: bytes, codec: str, dataset: Dataset) -> NDArray[Any]:
         if (sizes[0] - sizes[2]) * (sizes[1] - sizes[3]) * sizes[4] > values:
             raise ValueError("larger than the header says")
     room = bytearray(values * max(2, dataset.BitsAllocated // 8))
-    pixels: NDArray[Any] = getattr(imagecodecs, codec)(frame, out=room)
+    photometric, options = text(dataset, "PhotometricInterpretation"), {}
+    lossy_jpeg = dataset.file_meta.TransferSyntaxUID in (
+        uid.JPEGBaseline8Bit,
+        uid.JPEGExtended12Bit,
+    )
+    # libjpeg goes by the stream's own markers, and without them would assume YCbCr.
+    if lossy_jpeg and photometric == "RGB" and not re.search(b"JFIF|Adobe", frame[:512]):
+        options = {"colorspace": "RGB", "outcolorspace": "RGB"}
+    pixels: NDArray[Any] = getattr(imagecodecs, codec)(frame, out=room, **options)
+    if photometric.startswith("YBR_FULL") and not lossy_jpeg:
+        return convert_color_space(pixels, "YBR_FULL", "RGB")
     return pixels
 
 

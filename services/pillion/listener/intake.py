@@ -11,7 +11,7 @@ import structlog
 
 from pillion import metrics
 from pillion.config import Settings
-from pillion.dicom.identity import filing_details
+from pillion.dicom.identity import filing_details, issuer
 from pillion.dicom.instances import Instance, InvalidInstanceError, read_instance, text
 from pillion.dicom.planes import UnusableSeriesError, decode_instance
 from pillion.listener.replies import CANNOT_UNDERSTAND, OUT_OF_RESOURCES, RefusalError
@@ -22,7 +22,7 @@ from pillion.state.store import Store
 ALERTS = {
     "identity": "an image came again with another patient identity",
     "pixels": "an image came again with other pixels",
-    "study": "an image of another study came again in this one",
+    "study": "an image is also in another study",
 }
 
 log = structlog.get_logger(role="listener")
@@ -72,6 +72,8 @@ class Intake:
             log.error("image changed", study=arrival.study, what=what)
             metrics.CHANGED_IMAGES.labels(what).inc()
             self.images.alert(arrival.study, ALERTS[what])
+        for other in known.elsewhere:  # either could be the wrong one, so a person must look
+            self.images.alert(other, f"an image came again in the study {arrival.study}")
         if spare := arrival.key if known.own else known.replaced:
             self.store.delete(spare)
 
@@ -85,7 +87,8 @@ def _lot(instance: Instance) -> str:
 
 def _changes(before: Instance, after: Instance) -> Iterator[str]:
     """Another transfer syntax, or a header that the PACS has tidied, is no change."""
-    if filing_details(before.header) != filing_details(after.header):
+    filed = [[*filing_details(one.header), issuer(one.header)] for one in (before, after)]
+    if filed[0] != filed[1]:
         yield "identity"
     if before.dataset().get("PixelData") != after.dataset().get("PixelData"):
         pairs = zip_longest(decode_instance(before), decode_instance(after), fillvalue=np.empty(0))

@@ -3,6 +3,8 @@
 import socket
 import threading
 import time
+import uuid
+from collections.abc import Callable
 from typing import Any
 
 import structlog
@@ -39,6 +41,8 @@ class Listener:
         self._buffers = Buffers(settings.max_object_mb * 2**20)
         self._lock, self._holding = threading.Lock(), threading.Lock()
         self._open: dict[Association, dict[str, int]] = {}  # images per study
+        self._recent: dict[str, float] = {}  # when each study's last image came
+        self._name = uuid.uuid4().hex
         entity = application_entity(settings.ae_title)
         entity.maximum_associations = MAX_ASSOCIATIONS
         entity.network_timeout = settings.idle_seconds
@@ -74,7 +78,7 @@ class Listener:
             for association in [one for one in list(self._open) if not one.is_alive()]:
                 self._forget(association)
             with self._holding:
-                self._hold(self._connected_studies(), HOLD_SECONDS)
+                self._tell(self._hold, self._connected_studies())
         self._server.shutdown()
         deadline = time.monotonic() + DRAIN_SECONDS
         while self._open and time.monotonic() < deadline:
@@ -129,6 +133,7 @@ class Listener:
             with self._lock:
                 counts = self._open.get(association, {})
                 counts[study] = counts.get(study, 0) + 1
+                self._recent[study] = time.monotonic()
         return reply(SUCCESS)
 
     def _forget(self, association: Association) -> None:
@@ -136,19 +141,32 @@ class Listener:
         with self._holding:
             with self._lock:
                 counts = self._open.pop(association, {})
-            self._hold(counts.keys() - self._connected_studies(), 0)
+            self._tell(
+                self._release, (counts.keys() - self._connected_studies()) & set(self._recent)
+            )
         for study, count in counts.items():
             log.info("received", study=study, images=count, sender=association.requestor.ae_title)
 
     def _connected_studies(self) -> set[str]:
+        """But for those past the longest wait: a router may keep one association for days."""
+        oldest = time.monotonic() - self._settings.longest_wait
         with self._lock:
-            return {study for counts in self._open.values() for study in counts}
+            self._recent = {study: at for study, at in self._recent.items() if at > oldest}
+            return {one for one in self._recent if any(one in own for own in self._open.values())}
 
-    def _hold(self, studies: set[str], seconds: float) -> None:
-        """Once its senders have left, a study's analysis may begin. Its results must wait."""
-        least = self._settings.quiet_seconds if seconds else 0
+    def _hold(self, study: str) -> None:
+        settings = self._settings
+        self._jobs.hold(
+            study, self._name, HOLD_SECONDS, settings.quiet_seconds, settings.longest_wait
+        )
+
+    def _release(self, study: str) -> None:
+        self._jobs.release(study, self._name)
+
+    def _tell(self, change: Callable[[str], None], studies: set[str]) -> None:
         try:
-            self._jobs.hold(studies, seconds, least, self._settings.longest_wait)
+            for study in studies:
+                change(study)
         except Exception as error:
             log.warning("cannot change a study's wait", cause=describe(error))
 

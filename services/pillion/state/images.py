@@ -42,7 +42,7 @@ class Known:
 
     own: bool = False  # it is one of Pillion's results, so it was not recorded
     replaced: str | None = None  # the key of the image that it stands in for
-    elsewhere: bool = False  # another study has it
+    elsewhere: tuple[str, ...] = ()  # the other studies that have it
 
 
 @dataclass(frozen=True)
@@ -73,7 +73,7 @@ class Images:
             row = {"study": study, "sop_uid": image.sop_uid, "key": image.key, "lot": image.lot}
             db.execute(upsert(images, "key", "lot"), row)
             self.jobs.schedule(db, ANALYZE, study, self.now() + wait)
-        return Known(False, keys.get(study), bool(keys.keys() - {study}))
+        return Known(False, keys.get(study), tuple(keys.keys() - {study}))
 
     def lots(self, study: str) -> list[list[str]]:
         """The keys of a study's images. Those in one list are routed alike."""

@@ -1,7 +1,7 @@
 """The work that is left to do on each study, who holds it, and the study's state."""
 
 import uuid
-from collections.abc import Callable, Collection
+from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Any
 
@@ -12,6 +12,7 @@ from pillion.state.states import ANALYZE, TRANSITIONS, Event
 from pillion.state.tables import jobs, studies
 
 LEASE_SECONDS = 5.0
+SEVERAL = "several"
 STATE = select(studies.c.state).where(studies.c.id == bindparam("study"))
 
 
@@ -30,19 +31,29 @@ class Jobs:
     database: Database
     now: Callable[[], float]
 
-    def hold(self, ids: Collection[str], seconds: float, least: float, longest: float) -> None:
-        """Make these studies due in `seconds`, but between `least` and `longest` after an image."""
-        last = select(studies.c.last_image_at).where(studies.c.id == jobs.c.study).scalar_subquery()
+    def hold(self, study: str, listener: str, seconds: float, least: float, longest: float) -> None:
+        """Keep it waiting for `seconds`, but between `least` and `longest` after its last image."""
+        last = select(studies.c.last_image_at).where(studies.c.id == study).scalar_subquery()
         wish = self.now() + seconds
-        due = case(
+        until = case(
             (last + least > wish, last + least), (last + longest < wish, last + longest), else_=wish
         )
-        # A retry keeps its delay. A run in hand learns of the hold from `held_until`.
-        held = {"held_until": due, "due_at": case((jobs.c.attempts == 0, due), else_=jobs.c.due_at)}
-        for study in ids:
-            own = (jobs.c.task == ANALYZE) & (jobs.c.study == study)
-            with self.database.write(study) as db:
-                db.execute(update(jobs).where(own).values(held))
+        alone = func.coalesce(jobs.c.held_by, listener) == listener
+        self._change_wait(
+            study, until, held_until=until, held_by=case((alone, listener), else_=SEVERAL)
+        )
+
+    def release(self, study: str, listener: str) -> None:
+        """Its analysis may begin. If another listener has held it too, that hold runs out first."""
+        until = case((jobs.c.held_by == listener, None), else_=jobs.c.held_until)
+        self._change_wait(study, self.now(), held_until=until)
+
+    def _change_wait(self, study: str, due_at: object, **hold: object) -> None:
+        """A retry keeps its delay. A run in hand learns of a hold from `held_until`."""
+        due = case((jobs.c.attempts == 0, due_at), else_=jobs.c.due_at)
+        own = (jobs.c.task == ANALYZE) & (jobs.c.study == study)
+        with self.database.write(study) as db:
+            db.execute(update(jobs).where(own).values(due_at=due, **hold))
 
     def held_until(self, job: Job) -> float:
         with self.database.read() as db:

@@ -47,6 +47,7 @@ _STEPS = {
     ALTER TABLE images ADD lot VARCHAR;
     ALTER TABLE jobs ADD cause VARCHAR;
     ALTER TABLE jobs ADD held_until DOUBLE;
+    ALTER TABLE jobs ADD held_by VARCHAR;
     ALTER TABLE jobs ADD draft JSON;
     ALTER TABLE objects ADD series_uid VARCHAR;
     CREATE TABLE deliveries (

@@ -124,11 +124,18 @@ class Results:
             db.execute(insert(objects), rows)
 
     def _address(self, db: Connection, study: str, analysis: str, names: Sequence[str]) -> None:
+        """A revision goes wherever the results before it went, and those go no further."""
         own = (results.c.study == study) & (results.c.analysis == analysis)
-        latest = db.scalar(select(func.max(results.c.number)).where(own))
+        made = select(objects.c.sop_uid).join(results).where(own)
+        latest = db.scalar(made.with_only_columns(func.max(objects.c.result)))
+        earlier = deliveries.c.sop_uid.in_(made.where(objects.c.result != latest))
+        unsent = earlier & deliveries.c.status.in_([Delivery.PENDING, Delivery.REFUSED])
+        db.execute(update(deliveries).where(unsent).values(status=Delivery.SUPERSEDED))
+        wanted = earlier & (deliveries.c.status != Delivery.ABANDONED)
+        places = {*names, *db.scalars(select(deliveries.c.destination).where(wanted))}
         uids = db.scalars(_stored(study).where(objects.c.result == latest)).all()
         pending = {"status": Delivery.PENDING}
-        if rows := [{"sop_uid": uid, "destination": n, **pending} for uid in uids for n in names]:
+        if rows := [{"sop_uid": uid, "destination": n, **pending} for uid in uids for n in places]:
             db.execute(self.database.upsert(deliveries), rows)
 
 

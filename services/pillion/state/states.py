@@ -46,4 +46,5 @@ class Delivery(StrEnum):
     PENDING = auto()
     DELIVERED = auto()
     REFUSED = auto()
+    SUPERSEDED = auto()  # by a revision, before it had left
     ABANDONED = auto()  # by an administrator

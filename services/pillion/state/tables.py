@@ -58,6 +58,7 @@ jobs = Table(
     Column("leased_until", Double, nullable=False),
     Column("cause", String),  # of its last wait or error
     Column("held_until", Double),  # while a sender is still connected
+    Column("held_by", String),  # the listener that it is connected to
     Column("draft", JSON(none_as_null=True)),  # results that wait for the quiet time to end
     Index("jobs_due", "announced", "due_at"),
     Index("jobs_study", "study"),
