@@ -12,7 +12,7 @@ from pillion.sender.outcomes import DeliveryError
 from pillion.sender.stow import Stow
 from pillion.state.jobs import Job
 from pillion.state.ledger import Ledger
-from pillion.state.results import MissingFileError, StoredObject
+from pillion.state.results import StoredObject
 from pillion.state.states import Delivery
 from pillion.state.store import MissingFileError, Store
 
