@@ -3,7 +3,7 @@ BIN := .venv/bin
 OHIF := .tools/ohif/package/dist/index.html
 CONDA := .tools/conda/bin/helm
 TEST_PACKAGES := chromium dcmtk dicom3tools git iproute2 libpixelmed-java orthanc orthanc-dicomweb \
-	poppler-utils postgresql prometheus rabbitmq-server default-jre-headless
+	default-jre-headless openssl poppler-utils postgresql prometheus rabbitmq-server systemd
 CONDA_PACKAGES := docker-compose etcd kubernetes-client kubernetes-helm kubernetes-server seaweedfs
 # Orthanc cannot be bound to one address, so its tests get a network that has only loopback.
 # They may mount there too, for a disk that can be filled.

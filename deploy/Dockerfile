@@ -1,5 +1,5 @@
 # Three images. From the checkout's root:
-#   docker build -f deploy/Dockerfile --target gateway -t pillion-gateway:0.1.0 .
+#   docker build -f deploy/Dockerfile --target gateway -t pillion-gateway:0.2.0 .
 # and likewise for the targets cpu and cuda.
 
 FROM python:3.11-slim-bookworm AS base

@@ -96,9 +96,10 @@ def test_nothing_acknowledged_is_lost_to_kills_or_a_pacs_that_is_down(serve):
     port, series = free_port(), head().series()
     service = serve("--pacs", f"PACS@127.0.0.1:{port}").wait_ready()
     (worker,) = service.worker_pids()
+    os.kill(worker, signal.SIGSTOP)
     service.send(series)
     service.kill()
-    wait_until(lambda: not is_running(worker), "the worker to follow its parent")
+    wait_until(lambda: not is_running(worker), "even a hung worker to follow its parent")
 
     service.start()
     assert "no answer from the PACS" in service.wait_for("will retry")["cause"]

@@ -2,10 +2,12 @@
 
 `python -m pillion_inference.worker SOCKET [ADDRESS [AUTHORITY KEY CERTIFICATE]]`.
 
-It stops when its standard input closes, so that it never outlives the process that started it.
+It finishes the job in hand and stops when its standard input closes.
 """
 
+import ctypes
 import os
+import signal
 import sys
 import threading
 import time
@@ -30,6 +32,7 @@ from pillion_inference.warming import warm
 from pillion_protos import worker_pb2, worker_pb2_grpc
 from pillion_protos.worker_pb2 import AnalyzeRequest, AnalyzeResponse, Answer
 
+PR_SET_PDEATHSIG = 1
 OVERRUN_SECONDS = 5.0
 LONGEST_JOB_SECONDS = 3600.0
 
@@ -94,6 +97,8 @@ class Health(health.HealthServicer):  # type: ignore[misc]
 
 
 def main(private: str, shared: str | None = None, *tls_files: str) -> None:
+    # Even a worker that hangs must not outlive its parent, or it would keep its port.
+    ctypes.CDLL(None).prctl(PR_SET_PDEATHSIG, signal.SIGKILL)
     structlog.configure(
         processors=[
             structlog.processors.add_log_level,

@@ -5,6 +5,7 @@ from collections.abc import Callable, Iterator
 from contextlib import closing, nullcontext
 from dataclasses import dataclass
 from functools import partial
+from importlib.util import find_spec
 
 from pydicom import uid
 
@@ -101,6 +102,9 @@ def _broker(settings: Settings) -> Iterator[Finding]:
 
 def _worker(settings: Settings) -> Iterator[Finding]:
     remote = settings.worker_address
+    if not remote and settings.broker and not find_spec("torch"):
+        yield Finding("warning", "none can run here. Run the doctor beside an analyzer too.")
+        return
     with (
         nullcontext(remote) if remote else run_worker(None, settings, brief=True) as address,
         open_channel(address, settings) as channel,

@@ -130,6 +130,8 @@ def _loops(
 ) -> dict[str, Loop]:
     store, destinations = open_store(settings), settings.all_destinations
     tasks = [ANALYZE, *map(delivery_task, destinations or settings.usual_destinations)]
+    for task in tasks:
+        metrics.RETRIES.labels(task)
     REGISTRY.register(Gauges(ledger, store, queue, tasks))
     loops: dict[str, Loop] = {"announcer": partial(announce, ledger.jobs, queue)}
     if Role.LISTENER in roles:

@@ -71,6 +71,8 @@ class Listener:
             metrics.CHANGED_IMAGES.labels(what)
         for status in ("stored", "own", "invalid", "error"):
             metrics.IMAGES.labels(status)
+        for status in ("accepted", "rejected"):
+            metrics.ASSOCIATIONS.labels(status)
 
     def run(self, stop: threading.Event) -> None:
         """Keep the studies of connected senders waiting; on `stop`, let those senders finish."""
