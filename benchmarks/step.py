@@ -83,7 +83,7 @@ def training(shape):
     def learn():
         with mixed_precision(DEVICE):
             start = state.bfloat16() if torch.is_autocast_enabled(DEVICE.type) else state
-            after = automaton(start, alive, torch.default_generator)
+            after = automaton(start, alive)
         after.float().square().mean().backward()
 
     dense = seconds(lambda: published(state, TRAINING_STEPS).square().mean().backward(), 3)

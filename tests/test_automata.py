@@ -49,7 +49,7 @@ def test_the_sparse_step_and_its_gradients_equal_the_dense_one(automaton):
 def test_exactly_the_living_cells_change_and_the_image_never(automaton, share):
     state = torch.randn(1, 9, 10, 11, 8, dtype=torch.float64)
     alive = torch.rand(1, 9, 10, 11) < share
-    after = automaton(state, alive, torch.Generator())
+    after = automaton(state, alive)
     assert torch.equal((after != state).any(dim=-1), alive)
     assert torch.equal(after[..., :2], state[..., :2])
 

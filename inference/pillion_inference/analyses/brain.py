@@ -24,7 +24,7 @@ from pillion_inference.automata.fuzzy import FuzzySegmenter
 from pillion_inference.automata.multilevel import bounding_box
 from pillion_inference.models.outliners import Model
 from pillion_inference.models.recipe import Decision
-from pillion_inference.resampling import Grid, resample, transform
+from pillion_inference.resampling import Grid, resample
 
 TOUCHING = np.ones((3, 3, 3))
 STRANGE = "the images do not resemble the FLAIR scans that the model learned from"
@@ -111,21 +111,23 @@ def lesions_of(
         return labels, []
     box = grid.crop(bounding_box(mean > decision.threshold)).box_in(source, 2)
     region = source.crop(box)
-    probability = resample(mean, grid, region).cpu().numpy()
-    parts, _ = ndimage.label(probability > decision.threshold, TOUCHING)
-    sizes = np.bincount(parts.ravel())
-    scores = np.bincount(parts.ravel(), probability.ravel()) / np.maximum(sizes, 1)
+    probability = resample(mean, grid, region)
+    above = probability > decision.threshold
+    # The rest is done on the marked voxels alone, which are few.
+    places, values = above.nonzero().cpu().numpy(), probability[above].cpu().numpy()
+    parts = ndimage.label(above.cpu().numpy(), TOUCHING)[0][*places.T]
+    sizes = np.bincount(parts, minlength=1)
+    scores = np.bincount(parts, values, 1) / np.maximum(sizes, 1)
     keep = (sizes * source.voxel_ml >= decision.min_volume_ml) & (scores >= decision.min_score)
     largest_first = [part for part in np.argsort(-sizes, kind="stable") if part and keep[part]]
-    lesions = []
-    for number, part in enumerate(largest_first[: decision.max_lesions + 1], start=1):
-        mask = parts == part
-        labels[box][mask] = number
-        lesions.append(Lesion(float(scores[part]), _left_share(mask, region, head or grid)))
-    return labels, lesions
+    kept, numbers = largest_first[: decision.max_lesions + 1], np.zeros(len(sizes), np.uint8)
+    numbers[kept] = np.arange(len(kept)) + 1
+    labels[box][*places.T] = numbers[parts]
+    left = np.bincount(parts, _is_left(places, region, head or grid), 1) / np.maximum(sizes, 1)
+    return labels, [Lesion(float(scores[part]), float(left[part])) for part in kept]
 
 
-def _left_share(mask: NDArray[np.bool_], grid: Grid, head: Grid) -> float:
-    to_head = np.linalg.inv(head.affine) @ grid.affine
-    columns = transform(to_head, np.argwhere(mask).astype(float))[:, 2]
-    return float((columns > (head.shape[2] - 1) / 2).mean())
+def _is_left(places: NDArray[np.intp], grid: Grid, head: Grid) -> NDArray[np.bool_]:
+    *to_column, offset = (np.linalg.inv(head.affine) @ grid.affine)[2]
+    columns = sum(places[:, axis] * factor for axis, factor in enumerate(to_column)) + offset
+    return np.asarray(columns > (head.shape[2] - 1) / 2)

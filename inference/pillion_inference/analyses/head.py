@@ -6,7 +6,6 @@ import numpy as np
 import torch
 from numpy.typing import NDArray
 from scipy import ndimage, optimize
-from scipy.spatial.transform import Rotation
 from torch import Tensor
 from torch.nn import functional
 
@@ -27,6 +26,7 @@ MIN_DETAIL = 0.02
 MIN_COHERENCE = 0.5
 MIN_DEPTH_MM = 43.0
 MIN_CHANGE_ON_TURNING = 0.12
+IN_PLANE = np.pad(ndimage.generate_binary_structure(2, 1)[None], ((1, 1), (0, 0), (0, 0)))
 UPRIGHT = np.array([[0.0, 0, 1], [0, 1, 0], [1, 0, 0]])  # up, back and left, as LPS columns
 
 
@@ -46,9 +46,7 @@ def find_head(image: Tensor, source: Grid) -> Head:
     air = float(image.flatten()[::7].kthvalue(image.numel() // 700 + 1).values)
     coarse = np.maximum(coarse - air, 0)
     mask = _head_mask(coarse)
-    outside = ndimage.distance_transform_edt(~mask, SURVEY_MM)
-    inside = ndimage.distance_transform_edt(mask, SURVEY_MM)
-    depth = np.maximum(RIM_MM + inside - outside, 0).astype(np.float32)
+    depth = _depth(mask)
     core = depth > CORE_DEPTH_MM
     if mask.all() or core.sum() * SURVEY_MM**3 < 50_000 or np.median(coarse[core]) <= 0:
         raise UnusableImageError("the images show nothing of the size and shape of a head")
@@ -119,7 +117,22 @@ def _head_mask(image: NDArray[np.float32]) -> NDArray[np.bool_]:
     tissue = ndimage.binary_opening(image > 0.45 * np.median(bright), np.ones((1, 2, 2)))
     # Padding stops the closing from eating into a head that touches the edge.
     closed = ndimage.binary_closing(np.pad(tissue, 3), iterations=3)[3:-3, 3:-3, 3:-3]
-    return largest_part(np.stack([ndimage.binary_fill_holes(plane) for plane in closed]))
+    air, _ = ndimage.label(
+        np.pad(~closed, ((0, 0), (1, 1), (1, 1)), constant_values=True), IN_PLANE
+    )
+    return largest_part((air != air[:, :1, :1])[:, 1:-1, 1:-1])
+
+
+def _depth(mask: NDArray[np.bool_]) -> NDArray[np.float32]:
+    depth = np.zeros(mask.shape, np.float32)
+    reach = int(RIM_MM / SURVEY_MM)
+    for box in ndimage.find_objects(mask.view(np.uint8)):
+        near = tuple(slice(max(side.start - reach, 0), side.stop + reach) for side in box)
+        inside, outside = (
+            ndimage.distance_transform_edt(one, SURVEY_MM) for one in (mask[near], ~mask[near])
+        )
+        depth[near] = np.maximum(RIM_MM + inside - outside, 0)
+    return depth
 
 
 def _midline_frame(image: NDArray[np.float32], depth: NDArray[np.float32], survey: Grid) -> Affine:
@@ -128,17 +141,25 @@ def _midline_frame(image: NDArray[np.float32], depth: NDArray[np.float32], surve
     points = np.argwhere(depth[::2, ::2, ::2] > 0) * 2.0
     values = smooth[tuple(points.astype(int).T)]
     centre = np.argwhere(depth > CORE_DEPTH_MM).mean(axis=0)
+    homogeneous = np.column_stack([points, np.ones(len(points))]).astype(np.float32)
+    volume, to_unit = torch.from_numpy(smooth)[None, None], 2 / (np.array(smooth.shape) - 1)
 
     def pose(guess: NDArray[np.float64]) -> tuple[NDArray[np.float64], NDArray[np.float64]]:
-        yaw, roll, offset = guess
-        axes = Rotation.from_euler("xy", [yaw, roll], degrees=True).as_matrix()
-        return axes, centre + axes[:, 2] * offset / SURVEY_MM
+        (a, c), (b, d) = np.cos(np.radians(guess[:2])), np.sin(np.radians(guess[:2]))  # yaw, roll
+        axes = np.array([[c, d * b, d * a], [0, a, -b], [-d, c * b, c * a]])
+        return axes, centre + axes[:, 2] * guess[2] / SURVEY_MM
 
     def asymmetry(guess: NDArray[np.float64]) -> float:
         axes, origin = pose(guess)
-        mirrored = points - 2 * np.outer((points - origin) @ axes[:, 2], axes[:, 2])
-        other = ndimage.map_coordinates(smooth, mirrored.T, order=1, mode="nearest")
-        return float(np.abs(values - other).mean())
+        normal = axes[:, 2]
+        mirror = np.vstack(
+            [np.eye(3) - 2 * np.outer(normal, normal), 2 * (origin @ normal) * normal]
+        )
+        unit = (homogeneous @ (mirror * to_unit)[:, ::-1].astype(np.float32)) - 1
+        other = functional.grid_sample(
+            volume, torch.from_numpy(unit)[None, None, None], "bilinear", "border", True
+        )
+        return float(np.abs(values - other.numpy().ravel()).mean())
 
     start = min((np.array([yaw, 0.0, 0.0]) for yaw in range(-30, 31, 6)), key=asymmetry)
     simplex = start + np.vstack([np.zeros(3), 3 * np.eye(3)])

@@ -101,11 +101,11 @@ class MultiLevelAutomaton(nn.Module):
         return image[..., self.features - 1] > 0
 
     def evolve(
-        self, index: int, image: Tensor, above: Tensor | None, generator: torch.Generator
+        self, index: int, image: Tensor, above: Tensor | None
     ) -> tuple[Tensor, Tensor | None]:
         """Run one level, for training. Gives its state and, with SGS, the unpooled one."""
         alive = self.is_body(image)
-        state = self.automata[index](self.begin(index, image, above), alive, generator)
+        state = self.automata[index](self.begin(index, image, above), alive)
         if str(index) not in self.guidance:
             return state, None
         state, shaped = self.guidance[str(index)](state, alive)

@@ -70,15 +70,16 @@ class Automaton(nn.Module):
         self.update = nn.Linear(hidden, channels - inputs, bias=False)
         nn.init.zeros_(self.update.weight)
 
-    def forward(self, state: Tensor, alive: Tensor, generator: torch.Generator) -> Tensor:
-        """Run every step on the `alive` cells. The others keep their state."""
+    def forward(self, state: Tensor, alive: Tensor) -> Tensor:
+        """Run every step on the `alive` cells, for training. The others keep their state."""
         cells = alive.flatten().nonzero()[:, 0]
         half = _about_half(len(cells))
         for _ in range(self.steps // 2):
             # A random half, then the other: no cell is left behind by chance.
-            turn = torch.randperm(len(cells), generator=generator).to(cells.device)
-            state = self.step(state, cells[turn < half])
-            state = self.step(state, cells[turn >= len(cells) - half])
+            turn = torch.randperm(len(cells), device=cells.device)
+            for fires in (turn < half, turn >= len(cells) - half):
+                # Knowing their number, a GPU need not be waited for.
+                state = self.step(state, cells[fires.nonzero_static(size=half)[:, 0]])
         return state
 
     def step(self, state: Tensor, firing: Tensor) -> Tensor:

@@ -69,7 +69,7 @@ def loss(
         with mixed_precision(image.device):
             if torch.is_autocast_enabled(image.device.type):
                 image = image.bfloat16()
-            state, shaped = automaton.evolve(index, image, state, torch.default_generator)
+            state, shaped = automaton.evolve(index, image, state)
             logits = automaton.logits(state, image)
             unpooled = None if shaped is None else automaton.logits(shaped, image)
         losses.append(criterion(logits, truth))
