@@ -10,7 +10,7 @@ CONDA_PACKAGES := docker-compose etcd kubernetes-client kubernetes-helm kubernet
 LOOPBACK_ONLY ?= unshare -rnm sh -c 'ip link set lo up && exec "$$@"' --
 PYTEST := env OMP_NUM_THREADS=1 $(BIN)/pytest -n 2
 
-.PHONY: setup demo test quick faults lint test-tools protos
+.PHONY: setup demo test quick speed faults lint test-tools protos
 
 setup: .venv/.installed
 	@$(BIN)/pillion models fetch || echo "Going on without chest, skin and tumor type."
@@ -30,6 +30,9 @@ test: setup test-tools lint
 
 quick: setup lint
 	$(PYTEST) -m 'not slow and not install'
+
+speed: setup test-tools
+	$(LOOPBACK_ONLY) $(BIN)/python -m benchmarks
 
 faults: setup test-tools
 	$(LOOPBACK_ONLY) $(BIN)/python -m benchmarks.faults machine

@@ -3,28 +3,41 @@
 The yardstick, from the same run, is one bare forward pass of MONAI's BraTS SegResNet.
 """
 
+import re
 import statistics
+import subprocess
+import sys
 import tempfile
 import time
 from contextlib import closing
+from dataclasses import replace
 from functools import partial
 from itertools import product
 from pathlib import Path
 
 import nibabel
 import numpy as np
-import torch
-from monai.networks.nets.segresnet import SegResNet
-from pydicom import Dataset
+from scipy import ndimage
 
-from pillion.demo.pacs import StandInPacs, free_port, push
+from pillion.demo.pacs import StandInPacs, free_port
 from pillion.demo.series import flair_series
-from tests.support.breasts import enlarged, mammogram
+from pillion.logs import study_id
+from tests.support.breasts import enlarged, mammogram, ultrasound
+from tests.support.pictures import classified, dermoscopy, radiograph
 from tests.support.processes import Service, pillion, wait_until
-from tests.support.studies import DATA, val_cases, write
+from tests.support.studies import DATA, case_series, head, val_cases, write
 
-REPEATS = 5
+REPEATS = 3
 STAGES = ("route", "decode", "inference", "write", "send")
+YARDSTICK = """
+import resource, time, torch
+from monai.networks.nets import SegResNet
+network = SegResNet(init_filters=16, in_channels=4, out_channels=3, blocks_down=(1, 2, 2, 4)).eval()
+scan, started = torch.randn(1, 4, 240, 240, 160), time.perf_counter()
+with torch.inference_mode():
+    network(scan)
+print(time.perf_counter() - started, resource.getrusage(resource.RUSAGE_SELF).ru_maxrss / 1024)
+"""
 
 
 def brats_flair():
@@ -32,29 +45,47 @@ def brats_flair():
     return scan.get_fdata().T, np.diag([-1, -1, 1, 1]) @ scan.affine[:, [2, 1, 0, 3]]
 
 
-def main() -> None:
-    thick = val_cases("brain-lgg")[0]
-    volumes = [(thick.images["flair"], thick.grid.affine), brats_flair()]
-
-    yardstick = segresnet_seconds()
-    print(f"SegResNet, one forward pass on 4x240x240x160: {yardstick:.1f} s\n")
-    print("| Scan | Interface | Seconds | Times faster than SegResNet | Of which |")
-    print("| --- | --- | --- | --- | --- |")
-    kinds = {
-        "x".join(map(str, voxels.shape[::-1])): partial(flair_series, voxels, affine)
-        for voxels, affine in volumes
+def kinds():
+    voxels, affine = brats_flair()
+    thin = voxels.astype(np.uint16).repeat(10, axis=0), affine @ np.diag([0.1, 1, 1, 1])
+    thick, four = val_cases("brain-lgg")[0], val_cases("brain-brats")[0]
+    chest = enlarged(classified("chest-nih")[1].picture[0].numpy(), (2800, 2800))
+    spot = np.kron(classified("skin-isic")[0].picture, np.ones((6, 6)))
+    echo = next(one for one in val_cases("breast-busi") if one.mask.any()).images["picture"][0]
+    return {
+        "FLAIR, 240x240x155": partial(flair_series, voxels, affine),
+        "FLAIR, 256x256x20": partial(flair_series, thick.images["flair"], thick.grid.affine),
+        "FLAIR, 240x240x1550": partial(flair_series, *thin),
+        "FLAIR, drawn, 1 lesion": head().series,
+        "FLAIR, drawn, 10 lesions": ten_lesions,
+        "4 sequences at 2 mm": lambda name: [
+            image for one in four.images for image in case_series(replace(four, name=name), one)
+        ],
+        "4 mammograms, 3328x4096": four_views,
+        "ultrasound": lambda name: [ultrasound(echo, name)],
+        "chest, 2800x2800": lambda name: [radiograph(chest, name)],
+        "skin, 6 megapixels": lambda name: [dermoscopy(spot, name)],
     }
-    for size, make in (kinds | {"4 mammograms, 3328x4096": four_views}).items():
-        studies = [make(f"TIMED{n}") for n in range(REPEATS)]
-        for interface, measure in (("serve", serve_seconds), ("analyze", analyze_seconds)):
-            with tempfile.TemporaryDirectory() as folder:
-                seconds, parts = measure(studies, Path(folder))
-            print(
-                f"| {size} | `{interface}` | {seconds:.1f} | {yardstick / seconds:.1f} | {parts} |"
-            )
 
 
-def four_views(study: str) -> list[Dataset]:
+def ten_lesions(name):
+    voxels, spacing = head().voxels.copy(), np.linalg.norm(head().affine[:3, :3], axis=0)
+    voxels[head().lesion] = np.flip(voxels, 2)[head().lesion]
+    depth = ndimage.distance_transform_edt(
+        ndimage.binary_fill_holes(voxels > 0.2 * voxels.max()), spacing
+    )
+    places = np.moveaxis(np.indices(voxels.shape), 0, -1) * spacing
+    for _ in range(
+        10
+    ):  # each as deep as it can be, and apart from the others and their mirror images
+        centre = places[np.unravel_index(np.minimum(depth, 45).argmax(), depth.shape)]
+        distance = np.linalg.norm(places - centre, axis=-1)
+        voxels[distance < 11] = np.median(head().voxels[head().lesion])
+        depth[np.minimum(distance, np.flip(distance, 2)) < 30] = 0
+    return flair_series(voxels, head().affine, name)
+
+
+def four_views(study):
     cases = val_cases("breast-inbreast")[:4]
     return [
         mammogram(enlarged(case.images["picture"][0], (4096, 3328)), study, side, view, 0.07)
@@ -62,47 +93,66 @@ def four_views(study: str) -> list[Dataset]:
     ]
 
 
-def segresnet_seconds() -> float:
-    network = SegResNet(init_filters=16, in_channels=4, out_channels=3, blocks_down=(1, 2, 2, 4))
-    times = []
-    for _ in range(2):
-        started = time.perf_counter()
-        with torch.inference_mode():
-            network.eval()(torch.zeros(1, 4, 240, 240, 160))
-        times.append(time.perf_counter() - started)
-    return min(times)
+def peak_megabytes(pid):
+    return int(re.search(r"VmHWM:\s+(\d+)", Path(f"/proc/{pid}/status").read_text())[1]) // 1024
 
 
-def serve_seconds(studies: list[list[Dataset]], folder: Path) -> tuple[float, str]:
+def serve_seconds(service, pacs, studies):
     """From the last image to the last result, with a quiet time of one second."""
-    times = []
-    with closing(StandInPacs(free_port())) as pacs:
-        service = Service(folder, "--pacs", pacs.address, "--quiet-seconds", 1)
-        try:
-            service.wait_ready()
-            for series in studies:
-                pacs.received.clear()
-                push(series, service.port)
-                started = time.perf_counter()
-                wait_until(
-                    lambda: any(one.Modality == "DOC" for one in pacs.received), "the results"
-                )
-                times.append(time.perf_counter() - started)
-            totals = {s: service.metric("pillion_stage_seconds_sum", stage=s) for s in STAGES}
-        finally:
-            service.kill()
-    parts = ", ".join(f"{stage} {total / len(studies):.2f}" for stage, total in totals.items())
-    return statistics.median(times), f"quiet 1, {parts}"
-
-
-def analyze_seconds(studies: list[list[Dataset]], folder: Path) -> tuple[float, str]:
-    write(studies[0], folder / "in")
-    times = []
-    for _ in studies:
+    times, before = [], [service.metric("pillion_stage_seconds_sum", stage=s) for s in STAGES]
+    for series in studies:
+        pacs.received.clear()
+        service.send(series)
         started = time.perf_counter()
-        pillion("analyze", folder / "in", "--out", folder / "out", check=True)
+        wait_until(lambda: any(one.Modality == "DOC" for one in pacs.received), "the results")
         times.append(time.perf_counter() - started)
-    return statistics.median(times), "the whole process, start-up included"
+    after = [service.metric("pillion_stage_seconds_sum", stage=s) for s in STAGES]
+    return statistics.median(times), (np.array(after) - before) / len(studies)
+
+
+def analyze_seconds(folder):
+    started = time.perf_counter()
+    pillion("analyze", folder, "--out", folder / "out", check=True)
+    return time.perf_counter() - started
+
+
+def studies_an_hour(service, count):
+    """With that many heads waiting at once. Intake is included."""
+    case = val_cases("brain-lgg")[0]
+    studies = [case_series(replace(case, name=f"QUEUED{count}-{n}")) for n in range(count)]
+    started = time.perf_counter()
+    service.send([image for series in studies for image in series])
+    wait_until(lambda: time.sleep(0.1) or not service.ledger.jobs.backlog(), "the queue", 900)
+    return count / (time.perf_counter() - started) * 3600
+
+
+def main():
+    yardstick, memory = map(
+        float, subprocess.check_output([sys.executable, "-c", YARDSTICK]).split()
+    )
+    print(f"SegResNet, one forward pass on 4x240x240x160: {yardstick:.1f} s, {memory:.0f} MB")
+    started = time.perf_counter()
+    pillion("--help", check=True)
+    print(f"pillion --help: {time.perf_counter() - started:.2f} s")
+    print(f"| Study | Findings | serve | Faster | {' | '.join(STAGES)} | analyze | Faster |")
+    with (
+        tempfile.TemporaryDirectory() as name,
+        closing(StandInPacs(free_port())) as pacs,
+        closing(Service(Path(name), "--pacs", pacs.address, "--quiet-seconds", 1)) as service,
+    ):
+        (worker,), peaks = service.wait_ready().worker_pids(), []
+        for number, (kind, make) in enumerate(kinds().items()):
+            studies = [make(f"TIMED{number}-{n}") for n in range(1 if "1550" in kind else REPEATS)]
+            served, stages = serve_seconds(service, pacs, studies)
+            (result,) = service.ledger.results.of(study_id(studies[0][0].StudyInstanceUID))
+            batch = analyze_seconds(write(studies[0], Path(name, str(number))))
+            figures = served, yardstick / served, *stages, batch, yardstick / batch
+            cells = " | ".join(f"{figure:.2f}" for figure in figures)
+            print(f"| {kind} | {len(result.document['findings'])} | {cells} |", flush=True)
+            peaks.append(peak_megabytes(worker))
+        print(f"The worker's peak after each row, MB: {peaks}")
+        for count in (4, 40):
+            print(f"{count} heads queued: {studies_an_hour(service, count):.0f} an hour")
 
 
 if __name__ == "__main__":

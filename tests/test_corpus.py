@@ -10,7 +10,7 @@ import numpy as np
 import pytest
 from grpc_health.v1 import health, health_pb2_grpc
 from pydicom.filereader import read_file_meta_info
-from pynetdicom import AE, _config
+from pynetdicom import AE
 from scipy import ndimage
 
 from pillion.demo.pacs import free_port
@@ -126,9 +126,8 @@ def store_unchanged(paths, port):
 
 @pytest.mark.slow
 def test_every_case_is_stored_and_ends_rightly_and_no_identity_leaks(
-    start, rabbitmq, worker_address, monkeypatch
+    start, rabbitmq, worker_address
 ):
-    monkeypatch.setattr(_config, "STORE_SEND_CHUNKED_DATASET", True)
     with closing(Eavesdropper(worker_address)) as worker, rabbitmq.connect() as connection:
         settings = {"worker_address": worker.address, "broker": rabbitmq.url, "wait_seconds": 0.1}
         service, messages = start("--quiet-seconds", 0.1, log_level="debug", **settings), []

@@ -5,6 +5,7 @@ from http.server import BaseHTTPRequestHandler, HTTPServer
 
 import pytest
 from pydicom import uid
+from pynetdicom import build_context
 
 from pillion.config import Destination, Settings
 from pillion.demo.pacs import StandInPacs, free_port
@@ -17,10 +18,14 @@ pytestmark = pytest.mark.slow
 
 
 class WithoutSegmentation(StandInPacs):
+    """It is so old that it also knows only implicit VR."""
+
     def __init__(self, port):
         super().__init__(port)
         self.server.contexts = [
-            one for one in self.server.contexts if one.abstract_syntax != uid.SegmentationStorage
+            build_context(one.abstract_syntax, uid.ImplicitVRLittleEndian)
+            for one in self.server.contexts
+            if one.abstract_syntax != uid.SegmentationStorage
         ]
 
 

@@ -16,6 +16,7 @@ MAX_PDU = 2**22
 IDLE_POLL_SECONDS = 0.05
 
 _config.LOG_HANDLER_LEVEL = "none"
+_config.STORE_SEND_CHUNKED_DATASET = True
 
 
 def application_entity(ae_title: str) -> AE:

@@ -75,7 +75,7 @@ def _digest(route: Route, loaded: list[Loaded]) -> str:
     facts = (route.analysis, route.reason, filing_details(route.instances[0].header), uids)
     digest = hashlib.sha256(repr(facts).encode())
     # Ledgers hold digests, so what is absent adds nothing: an upgrade then makes no revision.
-    extras = [route.model, route.min_score]
+    extras: list[object] = [route.model, route.min_score]
     extras += [
         value
         for one in loaded

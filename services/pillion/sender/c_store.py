@@ -1,11 +1,12 @@
 """Delivery by C-STORE."""
 
+import os
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from io import BytesIO
+from pathlib import Path
 
-import pydicom
-from pydicom import Dataset
+from pydicom import dcmread
 from pydicom.uid import ExplicitVRLittleEndian, ImplicitVRLittleEndian
 from pynetdicom import build_context, evt
 from pynetdicom.association import Association
@@ -19,7 +20,8 @@ from pillion.state.states import Delivery
 from pillion.tls import client_context
 
 CONNECT_SECONDS = 5
-SYNTAXES: list[str] = [ExplicitVRLittleEndian, ImplicitVRLittleEndian]
+CLASS = "SOPClassUID"
+SYNTAXES: list[str] = [ExplicitVRLittleEndian, ImplicitVRLittleEndian]  # each in its own context
 
 
 @dataclass(frozen=True)
@@ -30,12 +32,14 @@ class CStore:
 
     def send(self, files: Sequence[bytes]) -> Iterator[Answer]:
         """An object that makes the PACS hang up does not hold back the ones behind it."""
-        todo = [pydicom.dcmread(BytesIO(file)) for file in files]
+        todo = [
+            (str(dcmread(BytesIO(file), specific_tags=[CLASS]).SOPClassUID), file) for file in files
+        ]
         while todo:
-            association = self.associate({dataset.SOPClassUID for dataset in todo})
+            association = self.associate({sop_class for sop_class, _ in todo})
             try:
                 while todo:
-                    yield (answer := _store(association, todo.pop(0)))
+                    yield (answer := _store(association, *todo.pop(0)))
                     if answer[0] is Delivery.PENDING or not association.is_established:
                         break
             finally:
@@ -57,7 +61,7 @@ class CStore:
             association = entity.associate(
                 node.host,
                 node.port,
-                [build_context(sop_class, SYNTAXES) for sop_class in classes],
+                [build_context(sop_class, syntax) for sop_class in classes for syntax in SYNTAXES],
                 node.ae_title,
                 tls_args=(client_context(self.settings), node.host) if self.tls else None,
                 evt_handlers=[(evt.EVT_CONN_OPEN, no_delay)],
@@ -75,9 +79,18 @@ class CStore:
         raise DeliveryError(f"no answer from the PACS at {place}{secured if self.tls else ''}")
 
 
-def _store(association: Association, dataset: Dataset) -> Answer:
-    if dataset.SOPClassUID in {one.abstract_syntax for one in association.rejected_contexts}:
+def _store(association: Association, sop_class: str, file: bytes) -> Answer:
+    accepted = [c for c in association.accepted_contexts if c.abstract_syntax == sop_class]
+    if not accepted:
         return Delivery.REFUSED, "the PACS does not accept this class"
-    if association.is_established and (reply := association.send_c_store(dataset)):
-        return answer_for(reply.Status)
-    return Delivery.PENDING, "the association ended"
+    reply = None
+    with os.fdopen(
+        os.memfd_create("result"), "wb"
+    ) as memory:  # pynetdicom sends only files unparsed
+        memory.write(file)
+        memory.flush()
+        path = Path(f"/proc/self/fd/{memory.fileno()}")
+        as_stored = any(ExplicitVRLittleEndian in one.transfer_syntax for one in accepted)
+        if association.is_established:
+            reply = association.send_c_store(path if as_stored else dcmread(path))
+    return answer_for(reply.Status) if reply else (Delivery.PENDING, "the association ended")

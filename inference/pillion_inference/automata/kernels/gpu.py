@@ -39,7 +39,8 @@ def run_steps(rule: Rule, state: Tensor, turns: Tensor, steps: int) -> Tensor:
     climb = min(max(runs * slices * strips // BUSY_PROGRAMS, 1), slices, LONGEST_CLIMB)
 
     def living(cells: Tensor) -> Tensor:
-        return cells[:, :slices, : rows * pitch].unflatten(2, (rows, pitch))[:, :, :, :columns]
+        lines: Tensor = cells[:, :slices, : rows * pitch].unflatten(2, (rows, pitch))
+        return lines[:, :, :, :columns]
 
     shape = runs, slices + 1, strips * STRIP
     planes = state.new_zeros(2, runs * (slices + 1) + 4, shape[2], wide, dtype=weights[0].dtype)
@@ -86,7 +87,7 @@ def _step(  # type: ignore[no-untyped-def]
     start = tl.broadcast_to(tl.load(bias + unit[None, :]).to(tl.float32), (strip, hidden))
     taps = ()
     for tap in tl.static_range(9):
-        taps += (tl.load(in_plane + (run * 9 + tap) * wide + lane[None, :]),)
+        taps += (tl.load(in_plane + (run * 9 + tap) * wide + lane[None, :]),)  # type: ignore[assignment]
     across += lane[None, :]
     lower, same, upper = tl.load(across), tl.load(across + wide), tl.load(across + 2 * wide)
 

@@ -15,7 +15,7 @@ FLOAT, INDEX = ir.FloatType(), ir.IntType(32)
 Typed = tuple[Any, Callable[..., Any]]  # an intrinsic's signature, and what builds its code
 
 
-class Vector(types.Type):  # type: ignore[misc]
+class Vector(types.Type):
     """In pieces whose widths are powers of two: LLVM takes any other apart, lane by lane."""
 
     def __init__(self, width: int) -> None:
@@ -45,7 +45,7 @@ class Vector(types.Type):  # type: ignore[misc]
 
 
 @register_model(Vector)
-class _Model(models.PrimitiveModel):  # type: ignore[misc]
+class _Model(models.PrimitiveModel):
     def __init__(self, manager: Any, kind: Vector) -> None:
         super().__init__(manager, kind, kind.llvm)
 

@@ -20,11 +20,10 @@ def route(instances: Sequence[Instance], settings: Settings) -> list[Route]:
     """One route for each analysis that was meant, or else one that declines the study."""
     study = by_series(instances)
     offers = {instance: offer(instance, settings) for instance in instances}
+    wanting = {instance: wanted_by(instance, offers[instance]) for instance in instances}
     routes = []
     for name, router in ROUTERS.items():
-        wanted = (
-            [one for one in series if name in wanted_by(one, offers[one])] for series in study
-        )
+        wanted = ([one for one in series if name in wanting[one]] for series in study)
         if meant := [series for series in wanted if series]:
             routed = _route(router, meant, study, settings)
             asked = (offers[one].destinations for series in meant for one in series)
