@@ -124,6 +124,7 @@ class Site(ExitStack):
 
     def hung_worker(self):
         self._signal_a_worker(signal.SIGSTOP)
+        self.of_role("worker")[0].wait_for("worker hung")  # or a later kill would mend it
 
     def worker_out_of_memory(self):
         (self.folder / "starve").touch()
