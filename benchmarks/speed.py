@@ -25,7 +25,7 @@ from pillion.logs import study_id
 from tests.support.breasts import enlarged, mammogram, ultrasound
 from tests.support.pictures import classified, dermoscopy, radiograph
 from tests.support.processes import Service, pillion, wait_until
-from tests.support.studies import DATA, case_series, head, val_cases, write
+from tests.support.studies import DATA, case_series, val_cases, write
 
 REPEATS = 3
 STAGES = ("route", "decode", "inference", "write", "send")
@@ -56,8 +56,8 @@ def kinds():
         "FLAIR, 240x240x155": partial(flair_series, voxels, affine),
         "FLAIR, 256x256x20": partial(flair_series, thick.images["flair"], thick.grid.affine),
         "FLAIR, 240x240x1550": partial(flair_series, *thin),
-        "FLAIR, drawn, 1 lesion": head().series,
-        "FLAIR, drawn, 10 lesions": ten_lesions,
+        "FLAIR at 2 mm": partial(planted, 0),
+        "FLAIR at 2 mm, 20 balls planted": partial(planted, 20),
         "4 sequences at 2 mm": lambda name: [
             image for one in four.images for image in case_series(replace(four, name=name), one)
         ],
@@ -68,21 +68,19 @@ def kinds():
     }
 
 
-def ten_lesions(name):
-    voxels, spacing = head().voxels.copy(), np.linalg.norm(head().affine[:3, :3], axis=0)
-    voxels[head().lesion] = np.flip(voxels, 2)[head().lesion]
-    depth = ndimage.distance_transform_edt(
-        ndimage.binary_fill_holes(voxels > 0.2 * voxels.max()), spacing
-    )
-    places = np.moveaxis(np.indices(voxels.shape), 0, -1) * spacing
-    for _ in range(
-        10
-    ):  # each as deep as it can be, and apart from the others and their mirror images
-        centre = places[np.unravel_index(np.minimum(depth, 45).argmax(), depth.shape)]
-        distance = np.linalg.norm(places - centre, axis=-1)
-        voxels[distance < 11] = np.median(head().voxels[head().lesion])
-        depth[np.minimum(distance, np.flip(distance, 2)) < 30] = 0
-    return flair_series(voxels, head().affine, name)
+def planted(count, name):
+    """A real head with a small tumor, and that many bright balls near its surface."""
+    case = val_cases("brain-brats")[4]
+    voxels, chance = case.images["flair"].astype(float), np.random.default_rng(0)
+    depth = ndimage.distance_transform_edt(ndimage.binary_fill_holes(voxels > 0), 2)
+    free = ndimage.distance_transform_edt(case.mask == 0, 2) * (depth > 12)
+    places = np.moveaxis(np.indices(voxels.shape), 0, -1) * 2
+    for _ in range(count):  # each as far as it can be from the others
+        distance = np.linalg.norm(places - places.reshape(-1, 3)[free.argmax()], axis=-1)
+        ball = distance < 11
+        voxels[ball] = np.quantile(voxels[case.mask > 0], chance.uniform(0.6, 0.9, ball.sum()))
+        free = np.minimum(free, np.minimum(distance, np.flip(distance, 2) + 12))
+    return flair_series(voxels * 8, case.grid.affine, name)
 
 
 def four_views(study):

@@ -193,7 +193,7 @@ def test_a_view_that_was_left_out_is_named():
     document = run(study).document
     assert document["outcome"] == "nothing-found"
     assert "Left out: right MLO (image 7 of series 1) cannot be used" in document["report"]
-    assert "could not use some of your pictures" in document["summary"]
+    assert "could not use all of your pictures" in document["summary"]
 
 
 def test_one_doubtful_view_forbids_nothing_found_but_hides_no_finding():

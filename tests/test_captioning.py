@@ -1,3 +1,4 @@
+import csv
 import itertools
 
 import pytest
@@ -10,7 +11,8 @@ from rouge_score.rouge_scorer import RougeScorer
 from pillion_inference.captioning.decoder import Decoder, Prompt
 from pillion_inference.captioning.mentions import mentions
 from pillion_inference.captioning.search import search
-from pillion_inference.captioning.words import END, tokenize
+from pillion_inference.captioning.words import END, FEWEST_USES, tokenize
+from pillion_inference.cases.tables import read_rows
 from pillion_inference.evaluation import captioners
 from pillion_inference.evaluation.texts import rouge_n, rouge_w, text_figures
 from pillion_inference.models.folders import SHIPPED
@@ -92,14 +94,26 @@ def test_the_shipped_captioner_reaches_its_bleu_from_true_terms(tmp_path):
 @pytest.mark.slow
 def test_the_trainer_learns_from_pairs_of_picture_and_report(tmp_path):
     """It must tell eight pictures apart by their pixels alone, which no constant report can."""
+    with (tmp_path / "cases.csv").open("w") as file:
+        table = csv.writer(file)
+        table.writerow(["case_id", "split", "image", "findings", "clinical_notes"])
+        for name in ("chest-iu", "chest-covid"):
+            rows = (r for r in read_rows(DATA / name, "train") if r["view"] == "frontal")
+            texts = {(r["findings"], r.get("clinical_notes", "")): r for r in rows if r["image"]}
+            short = [text for text in texts if 50 < len("".join(text)) < 300][:4]
+            # Copies, because a word must be used a few times to enter the vocabulary.
+            for text, copy in itertools.product(short, range(FEWEST_USES)):
+                image = DATA / name / texts[text]["image"]
+                table.writerow([f"{image.stem}-{copy}", "train", image, *text])
     recipe = yaml.safe_load((SHIPPED / "chest-captioner/recipe.yaml").read_text())
     schedule = {"steps": 260, "batch": 8, "learning_rate": 0.01, "validate_every": 260}
     recipe |= {"source": "pictures", "width": 64, "headings": {}, "search": recipe["search"]}
-    recipe["training"] = schedule | {"data": {"chest-iu": 1}}
+    recipe["training"] = schedule | {"data": {tmp_path.name: 1}}
     recipe["search"]["reward"] = {"findings": 0, "impression": 0}
     (tmp_path / "recipe.yaml").write_text(yaml.safe_dump(recipe))
-    pillion("train", tmp_path / "recipe.yaml", "--data", DATA, "--out", tmp_path / "m", check=True)
+    places = "--data", tmp_path.parent, "--out", tmp_path / "m"
+    pillion("train", tmp_path / "recipe.yaml", *places, check=True)
     library = Library(torch.device("cpu"))
-    done = captioners.evaluate(tmp_path / "m", library, DATA / "chest-iu", "train", tmp_path)
-    assert done.cases == 8
+    done = captioners.evaluate(tmp_path / "m", library, tmp_path, "train", tmp_path)
+    assert done.cases == 8 * FEWEST_USES
     assert done.figures["findings, beam"]["BLEU-4"] > 0.7

@@ -31,7 +31,7 @@ CASES = json.loads((CORPUS / "cases.json").read_text()) if CORPUS.is_dir() else 
 # What each case must end as. Any that is not listed is of a kind that no rule offers.
 ENDS = {
     "cr-chest": "chest: (findings|nothing-found)",
-    "dx-chest-dog": "declined.*(humans only|not a frontal view|upright picture of a human chest)",
+    "dx-chest-dog": "declined.*adults only",  # its header gives an age of 5, and no species
     "cr-hip": "None: declined.*(another body part|upright picture of a human chest)",
     "mg-pixel-spacing": "mammography: (declined|unreliable)",
     "mr-brain-flair-one-slice": "brain: declined.*only one slice",

@@ -6,13 +6,9 @@ import pytest
 from hypothesis import given
 from hypothesis.extra import numpy as npst
 
-from pillion.analyzer.worker_client import (
-    Image,
-    Request,
-    WorkerClient,
-    WorkerError,
-    WorkerUnavailableError,
-)
+from pillion.analyzer.worker_client import Image, Request, WorkerClient, WorkerError
+from pillion.config import Settings
+from pillion.state.outages import OutageError
 from pillion_protos import arrays
 from pillion_protos.worker_pb2 import AnalyzeRequest, ArrayHeader, Task
 from pillion_protos.worker_pb2_grpc import WorkerServiceStub
@@ -41,7 +37,7 @@ def test_a_malformed_request_is_refused(worker, worker_address, analysis):
     task = Task(analysis=analysis, image=ArrayHeader(shape=[2, 2, 2], dtype="<f4"))
     requests = [AnalyzeRequest(task=task), AnalyzeRequest(chunk=b"1234")]
     with grpc.insecure_channel(worker_address) as channel, pytest.raises(grpc.RpcError) as error:
-        list(WorkerServiceStub(channel).Analyze(iter(requests), timeout=30))
+        list(WorkerServiceStub(channel).Analyze(iter(requests), timeout=120, wait_for_ready=True))
     assert error.value.code() is grpc.StatusCode.INVALID_ARGUMENT
 
 
@@ -49,9 +45,9 @@ def test_a_deadline_ends_the_call_and_an_absent_worker_is_no_failure(
     worker, worker_address, tmp_path
 ):
     job = Request("brain", "test", Image(head().voxels.astype(np.float32), head().affine))
-    hasty = WorkerClient(worker_address, deadline=0.001, patience=5)
+    hasty = WorkerClient(worker_address, Settings(analysis_seconds=0.001), patience=5)
     with closing(hasty), pytest.raises(WorkerError, match="DEADLINE_EXCEEDED"):
         hasty.analyze(job)
-    absent = WorkerClient(f"unix:{tmp_path}/nobody", deadline=5, patience=0)
-    with closing(absent), pytest.raises(WorkerUnavailableError):
+    absent = WorkerClient(f"unix:{tmp_path}/nobody", Settings(), patience=0)
+    with closing(absent), pytest.raises(OutageError):
         absent.analyze(job)

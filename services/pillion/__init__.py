@@ -1,1 +1,6 @@
 """Pillion's gateway: DICOM in, DICOM out. It never imports torch."""
+
+import gc
+
+# At the default of 700, a fifth of start-up goes to searching the libraries' objects for cycles.
+gc.set_threshold(50_000)

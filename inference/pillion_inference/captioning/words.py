@@ -12,6 +12,8 @@ SPECIAL = ("<pad>", "<unknown>", "<end>", *(f"<{name}>" for name in SECTIONS))
 PAD, UNKNOWN, END = range(3)
 FEWEST_USES = 3
 
+Term = tuple[str, ...]  # a subject heading, then its qualifiers
+
 
 def tokenize(text: str) -> list[str]:
     return re.findall(r"\w+|[.,]", text.lower())

@@ -4,10 +4,8 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 from pathlib import Path
 
-from pillion_inference.captioning.words import tokenize
+from pillion_inference.captioning.words import Term, tokenize
 from pillion_inference.cases.tables import read_rows
-
-Term = tuple[str, ...]  # a subject heading, then its qualifiers
 
 
 @dataclass(frozen=True)

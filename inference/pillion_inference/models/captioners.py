@@ -13,8 +13,7 @@ from torch.nn import functional
 from pillion_inference.analyses.squares import Square
 from pillion_inference.captioning.decoder import REGIONS, TERM_WORDS, Decoder, Prompt
 from pillion_inference.captioning.search import search
-from pillion_inference.captioning.words import Vocabulary
-from pillion_inference.cases.reports import Term
+from pillion_inference.captioning.words import Term, Vocabulary
 from pillion_inference.classifier import levelled
 from pillion_inference.encoder import Encoder
 from pillion_inference.models.folders import RECIPE, WEIGHTS, Folder

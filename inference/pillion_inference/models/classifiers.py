@@ -31,6 +31,7 @@ class Foils(Section):
     """Pictures that must be turned away, though they are much like the right ones."""
 
     laterals: list[str] = Field([])  # data sets whose lateral views are such
+    others: list[str] = Field([])  # data sets whose pictures all are
     misplaced: bool = False  # training pictures upside down, on their side, or as negatives
 
 

@@ -8,7 +8,7 @@ import safetensors.torch
 import torch
 from torch import Tensor
 
-from pillion_inference.analyses.squares import gray
+from pillion_inference.analyses.squares import FRAMERS
 from pillion_inference.cases.pictures import read_picture
 from pillion_inference.cases.tables import read_rows
 from pillion_inference.classifier import describe
@@ -23,6 +23,7 @@ from pillion_inference.training.run import Run
 from pillion_inference.training.trainer import Trainer
 
 MISPLACED = 16
+MOST_FOILS = 48  # pictures of one kind
 
 
 def stages(recipe: ClassifierRecipe, run: Run) -> Iterator[tuple[str, Trainer]]:
@@ -44,14 +45,23 @@ def stages(recipe: ClassifierRecipe, run: Run) -> Iterator[tuple[str, Trainer]]:
 
 def foils(task: ClassifyingTask, data: Path) -> Tensor:
     """The mean descriptor of each kind of picture that the recipe wants turned away."""
-    asked, random, kinds = task.recipe.foils, np.random.default_rng(0), []
-    if laterals := [
-        gray(read_picture(data / name / row["image"], color=False))[0].image
+    asked, random = task.recipe.foils, np.random.default_rng(0)
+    laterals = [
+        data / name / row["image"]
         for name in asked.laterals
         for row in read_rows(data / name, "train")
         if row["image"] and row.get("view") == "lateral"
-    ]:
-        kinds.append(torch.stack(laterals).to(task.device))
+    ]
+    others = [
+        [data / n / row["image"] for row in read_rows(data / n, "train")] for n in asked.others
+    ]
+    frame, color = FRAMERS[task.recipe.pictures], task.recipe.pictures == "photograph"
+
+    def framed(paths: list[Path]) -> Tensor:
+        some = paths[:: -(-len(paths) // MOST_FOILS)]
+        return torch.stack([frame(read_picture(one, color=color))[0].image for one in some])
+
+    kinds = [framed(paths).to(task.device) for paths in (laterals, *others) if paths]
     if asked.misplaced:
         own = torch.stack([task.pools.draw(random).squares[0] for _ in range(MISPLACED)]) / 255
         kinds += [own.flip(2), own.mT, 1 - own]

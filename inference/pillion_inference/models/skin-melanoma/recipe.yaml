@@ -5,6 +5,7 @@ classes: [benign, malignant]
 exclusive: true
 network: {side: 336, rank: 8, members: 2, closer_look: true}
 variation: {turn: 180, zoom: 0.15, color: 0.08}
+foils: {others: [histology-breakhis]}
 training:
   data: {skin-isic: 1}
   steps: 300

@@ -70,8 +70,8 @@ def _route(
         reason = "the images name more than one patient"
         return replace(declined, instances=meant[0][:1], reason=reason, incomplete=True)
     headers = [series[0].header for series in meant]
-    if any(age is not None and age < ADULT_YEARS for age in map(age_in_years, headers)):
-        return replace(declined, reason="the model is for adults only")
     if not all(map(is_human, headers)):
         return replace(declined, reason="the model is for humans only")
+    if any(age is not None and age < ADULT_YEARS for age in map(age_in_years, headers)):
+        return replace(declined, reason="the model is for adults only")
     return routed
