@@ -50,6 +50,14 @@ def test_fifty_associations_at_once_each_with_one_slice_make_one_result(start, p
     assert not service.metric("pillion_changed_images_total")
 
 
+def test_fifty_senders_that_come_and_go_are_never_rejected(start):
+    service = start("--quiet-seconds", 60, wait_seconds=60)
+    studies = [small_series(f"COMING{number}", 1, Modality="CT") for number in range(300)]
+    with ThreadPoolExecutor(50) as senders:
+        list(senders.map(service.send, studies))
+    assert service.metric("pillion_images_total", status="stored") == len(studies)
+
+
 def test_what_changes_under_a_known_uid_makes_a_revision_and_an_alert(start, pacs):
     service, series = start(), small_series()
     service.send(series)

@@ -4,7 +4,7 @@ import socket
 import threading
 import time
 import uuid
-from collections.abc import Callable
+from collections.abc import Iterable
 from typing import Any
 
 import structlog
@@ -39,7 +39,7 @@ class Listener:
         self._settings, self._jobs = settings, ledger.jobs
         self._intake = Intake(settings, ledger.images, store)
         self._buffers = Buffers(settings.max_object_mb * 2**20)
-        self._lock, self._holding = threading.Lock(), threading.Lock()
+        self._lock = threading.Lock()
         self._open: dict[Association, dict[str, int]] = {}  # images per study
         self._recent: dict[str, float] = {}  # when each study's last image came
         self._name = uuid.uuid4().hex
@@ -79,8 +79,11 @@ class Listener:
         while not stop.wait(HOLD_SECONDS / 3):
             for association in [one for one in list(self._open) if not one.is_alive()]:
                 self._forget(association)
-            with self._holding:
-                self._tell(self._hold, self._connected_studies())
+            oldest = time.monotonic() - self._settings.longest_wait
+            with self._lock:  # a router may keep one association for days
+                self._recent = {study: at for study, at in self._recent.items() if at > oldest}
+                recent = list(self._recent)
+            self._tell(filter(self._is_connected, recent))
         self._server.shutdown()
         deadline = time.monotonic() + DRAIN_SECONDS
         while self._open and time.monotonic() < deadline:
@@ -140,35 +143,27 @@ class Listener:
 
     def _forget(self, association: Association) -> None:
         self._buffers.release(association)
-        with self._holding:
-            with self._lock:
-                counts = self._open.pop(association, {})
-            self._tell(
-                self._release, (counts.keys() - self._connected_studies()) & set(self._recent)
-            )
+        with self._lock:
+            counts = self._open.pop(association, {})
+        self._tell(one for one in counts if one in self._recent)
         for study, count in counts.items():
             log.info("received", study=study, images=count, sender=association.requestor.ae_title)
 
-    def _connected_studies(self) -> set[str]:
-        """But for those past the longest wait: a router may keep one association for days."""
-        oldest = time.monotonic() - self._settings.longest_wait
+    def _is_connected(self, study: str) -> bool:
         with self._lock:
-            self._recent = {study: at for study, at in self._recent.items() if at > oldest}
-            return {one for one in self._recent if any(one in own for own in self._open.values())}
+            return study in self._recent and any(study in own for own in self._open.values())
 
-    def _hold(self, study: str) -> None:
-        settings = self._settings
-        self._jobs.hold(
-            study, self._name, HOLD_SECONDS, settings.quiet_seconds, settings.longest_wait
-        )
-
-    def _release(self, study: str) -> None:
-        self._jobs.release(study, self._name)
-
-    def _tell(self, change: Callable[[str], None], studies: set[str]) -> None:
+    def _tell(self, studies: Iterable[str]) -> None:
+        """Hold or release each. Under a lock, closed associations would pile up to the limit."""
+        waits = HOLD_SECONDS, self._settings.quiet_seconds, self._settings.longest_wait
         try:
             for study in studies:
-                change(study)
+                told = None  # and told again, if a sender came or left meanwhile
+                while told != (told := self._is_connected(study)):
+                    if told:
+                        self._jobs.hold(study, self._name, *waits)
+                    else:
+                        self._jobs.release(study, self._name)
         except Exception as error:
             log.warning("cannot change a study's wait", cause=describe(error))
 

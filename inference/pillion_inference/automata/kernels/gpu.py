@@ -11,9 +11,8 @@ from torch.nn import functional
 
 from pillion_inference.automata.kernels.rule import EPSILON, Rule
 
-STRIP, WARPS, STAGES = 64, 4, 1
+STRIP, WARPS = 64, 4
 BUSY_PROGRAMS = 4096  # with fewer, a climb through many slices would leave the GPU idle
-LONGEST_CLIMB = 32
 
 
 def run_steps(rule: Rule, state: Tensor, turns: Tensor, steps: int) -> Tensor:
@@ -33,77 +32,84 @@ def run_steps(rule: Rule, state: Tensor, turns: Tensor, steps: int) -> Tensor:
         padded(rule.bias, hidden),
         padded(rule.second, hidden, wide),
     )
-    # Dead zeros follow every row, plane and run, so that no read or write needs a mask.
-    pitch = columns + 1
-    strips = triton.cdiv((rows + 1) * pitch + 1, STRIP)
-    climb = min(max(runs * slices * strips // BUSY_PROGRAMS, 1), slices, LONGEST_CLIMB)
-
-    def living(cells: Tensor) -> Tensor:
-        lines: Tensor = cells[:, :slices, : rows * pitch].unflatten(2, (rows, pitch))
-        return lines[:, :, :, :columns]
-
-    shape = runs, slices + 1, strips * STRIP
-    planes = state.new_zeros(2, runs * (slices + 1) + 4, shape[2], wide, dtype=weights[0].dtype)
-    buffers = planes[:, 2:-2].unflatten(1, shape[:2]).unbind()
-    living(buffers[0])[..., :channels] = state
-    living(fires := turns.new_zeros(shape))[:] = turns
-    grid, launched = (strips, triton.cdiv(slices, climb), runs), None
+    strips = triton.cdiv(rows * columns, STRIP)
+    climb = min(max(runs * slices * strips // BUSY_PROGRAMS, 1), slices, 32)
+    grid = strips, triton.cdiv(slices, climb), runs
+    source, turns = state.half().contiguous(), turns.contiguous()
+    spare = [source.new_empty(source.shape) for _ in range(min(steps, 2))]
     for step in range(steps):
-        arguments = (
-            *(buffers[step % 2], buffers[1 - step % 2], fires, *weights),
-            *(slices, shape[2], pitch, climb, step, wide, units, hidden, STRIP, STAGES, EPSILON),
-        )
-        if launched:  # finding the kernel again would take longer than a small step does
-            launched[grid](*arguments)
-        else:
-            launched = _step[grid](*arguments, num_warps=WARPS * (1 + (wide > 32)))
-    return living(buffers[steps % 2])[..., :channels].to(state.dtype)
+        target = spare[step % 2]
+        sizes = slices, rows, columns, climb, step
+        constants = channels, wide, units, hidden, STRIP, EPSILON
+        _step[grid](source, target, turns, *weights, *sizes, *constants, num_warps=WARPS)
+        source = target
+    return source.to(state.dtype)
 
 
 @triton.jit
-def _in_plane(cells, taps, pitch, wide):  # type: ignore[no-untyped-def]
+def _in_plane(plane, taps, cell, valid, rows, columns, channels, wide):  # type: ignore[no-untyped-def]
     """Each cell's own channels, and the weighted sum of its 3 x 3 neighborhood."""
-    own = tl.load(cells)
-    around = own * taps[4]
+    lane = tl.arange(0, wide)[None, :]
+    row, column = cell // columns, cell % columns
+    around = tl.zeros((cell.shape[0], wide), tl.float16)
+    own = around
     for tap in tl.static_range(9):
-        if tap != 4:
-            values = tl.load(cells + ((tap // 3 - 1) * pitch + tap % 3 - 1) * wide)
-            around += values * taps[tap]
+        down, right = tap // 3 - 1, tap % 3 - 1
+        inside = (row + down >= 0) & (row + down < rows)
+        inside &= valid & (column + right >= 0) & (column + right < columns)
+        place = plane + (cell + down * columns + right) * channels + lane
+        values = tl.load(place, inside & (lane < channels), 0.0)
+        around += values * tl.load(taps + tap * wide + lane)
+        if tap == 4:
+            own = values
     return own, around
 
 
-@triton.jit(do_not_specialize=["slices", "area", "pitch", "climb", "step"])
+@triton.jit(do_not_specialize=["slices", "rows", "columns", "climb", "step"])
 def _step(  # type: ignore[no-untyped-def]
     source, target, turns, in_plane, across, first, bias, second,
-    slices, area, pitch, climb, step,
-    wide: tl.constexpr, units: tl.constexpr, hidden: tl.constexpr,
-    strip: tl.constexpr, stages: tl.constexpr, epsilon: tl.constexpr,
+    slices, rows, columns, climb, step,
+    channels: tl.constexpr, wide: tl.constexpr, units: tl.constexpr, hidden: tl.constexpr,
+    strip: tl.constexpr, epsilon: tl.constexpr,
 ):  # fmt: skip
-    run, bottom = tl.program_id(2), tl.program_id(1) * climb
+    run, area = tl.program_id(2).to(tl.int64), rows * columns
+    cell = tl.program_id(0) * strip + tl.arange(0, strip)[:, None]
     lane, unit = tl.arange(0, wide), tl.arange(0, hidden)
+    taps, valid, bottom = in_plane + run * 9 * wide, cell < area, tl.program_id(1) * climb
     from_self = tl.load(first + lane[:, None] * hidden + unit[None, :])
     from_around = tl.load(first + (wide + lane[:, None]) * hidden + unit[None, :])
     update = tl.load(second + unit[:, None] * wide + lane[None, :])
     start = tl.broadcast_to(tl.load(bias + unit[None, :]).to(tl.float32), (strip, hidden))
-    taps = ()
-    for tap in tl.static_range(9):
-        taps += (tl.load(in_plane + (run * 9 + tap) * wide + lane[None, :]),)  # type: ignore[assignment]
-    across += lane[None, :]
-    lower, same, upper = tl.load(across), tl.load(across + wide), tl.load(across + 2 * wide)
-
-    cell = (run * (slices + 1) + bottom).to(tl.int64) * area + tl.program_id(0) * strip
-    block = tl.arange(0, strip)[:, None] * wide + lane[None, :]
-    _own, below = _in_plane(source + (cell - area) * wide + block, taps, pitch, wide)
-    own, level = _in_plane(source + cell * wide + block, taps, pitch, wide)
-    partial = below * lower + level * same
-    for _ in tl.range(bottom, tl.minimum(bottom + climb, slices), num_stages=stages):
-        turn = tl.load(turns + cell + tl.arange(0, strip))
-        following, above = _in_plane(source + (cell + area) * wide + block, taps, pitch, wide)
-        values = tl.dot(partial + above * upper, from_around, tl.dot(own, from_self, start))
-        scale = tl.rsqrt(tl.sum(values * values, 1) * (1 / units) + epsilon)
-        fires = (turn != 0) & ((((turn >> (step // 2 % 30)) ^ step) & 1) == 1)
+    lower, same, upper = (
+        tl.load(across + lane[None, :]),
+        tl.load(across + wide + lane[None, :]),
+        tl.load(across + 2 * wide + lane[None, :]),
+    )
+    size = area * channels
+    plane = source + (run * slices + bottom) * size
+    _, below = _in_plane(
+        plane - size,
+        taps,
+        cell,
+        cell < tl.where(bottom > 0, area, 0),
+        rows,
+        columns,
+        channels,
+        wide,
+    )
+    own, level = _in_plane(plane, taps, cell, valid, rows, columns, channels, wide)
+    for index in range(bottom, tl.minimum(bottom + climb, slices)):
+        plane += size
+        more = cell < tl.where(index + 1 < slices, area, 0)
+        following, above = _in_plane(plane, taps, cell, more, rows, columns, channels, wide)
+        around = below * lower + level * same + above * upper
+        values = tl.dot(around, from_around, tl.dot(own, from_self, start))
+        scale = tl.rsqrt(tl.sum(values * values, 1, keep_dims=True) / units + epsilon)
         change = tl.dot(tl.maximum(values, 0.0).to(tl.float16), update)
-        change = (change * tl.where(fires, scale, 0.0)[:, None]).to(tl.float16)
-        tl.store(target + cell * wide + block, own + change)
-        own, partial, level = following, level * lower + above * same, above
-        cell += area
+        flat = (run * slices + index) * area
+        turn = tl.load(turns + flat + cell, valid, 0)
+        fires = (turn != 0) & ((((turn >> (step // 2 % 30)) ^ step) & 1) == 1)
+        after = own + (change * tl.where(fires, scale, 0.0)).to(tl.float16)
+        place = target + flat * channels + cell * channels + lane[None, :]
+        tl.store(place, after, valid & (lane[None, :] < channels))
+        own, below, level = following, level, above
