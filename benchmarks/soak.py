@@ -30,9 +30,7 @@ def main():
             "| Studies | Minutes | Service, MB | Worker, MB | Open files | Studies in the store |"
         )
         for done in range(STUDIES, (ROUNDS + 1) * STUDIES, STUDIES):
-            list(
-                senders.map(lambda number: service.send(study(number)), range(done - STUDIES, done))
-            )
+            list(senders.map(lambda n: service.storescu(study(n)), range(done - STUDIES, done)))
             wait_until(lambda: time.sleep(1) or not service.ledger.jobs.backlog(), "a round", 900)
             pacs.received.clear()
             files = len(list(Path(f"/proc/{service.process.pid}/fd").iterdir()))

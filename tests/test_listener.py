@@ -54,7 +54,7 @@ def test_fifty_senders_that_come_and_go_are_never_rejected(start):
     service = start("--quiet-seconds", 60, wait_seconds=60)
     studies = [small_series(f"COMING{number}", 1, Modality="CT") for number in range(300)]
     with ThreadPoolExecutor(50) as senders:
-        list(senders.map(service.send, studies))
+        list(senders.map(service.storescu, studies))
     assert service.metric("pillion_images_total", status="stored") == len(studies)
 
 

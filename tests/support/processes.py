@@ -3,6 +3,7 @@ import os
 import signal
 import subprocess
 import sys
+import tempfile
 import time
 from contextlib import suppress
 from functools import cached_property
@@ -15,6 +16,7 @@ from prometheus_client.parser import text_string_to_metric_families
 from pillion.demo.pacs import free_port, push
 from pillion.logs import study_id
 from pillion.state.ledger import Ledger
+from tests.support.studies import write
 
 PILLION = Path(sys.executable).with_name("pillion")
 direct = build_opener(ProxyHandler({}))
@@ -123,6 +125,13 @@ class Service(Process):
             for sample in family.samples
             if sample.name == name and labels.items() <= sample.labels.items()
         )
+
+    def storescu(self, images):
+        """By dcmtk, which leaves the processor to the service when there are many senders."""
+        with tempfile.TemporaryDirectory() as folder:
+            files = write(images, Path(folder)).iterdir()
+            command = ["/usr/bin/storescu", "-aet", "PACS", "127.0.0.1", str(self.port), *files]
+            subprocess.run(command, check=True, env={"TCP_NODELAY": "1"})
 
     def send(self, images, ae_title="PACS"):
         assert [reply.Status for reply in push(images, self.port, ae_title)] == [0] * len(images)
