@@ -153,6 +153,7 @@ def test_every_case_is_stored_and_ends_rightly_and_no_identity_leaks(
             assert re.search(wanted, end), case["case"]
     assert len(worker.heard) > 10**6
     public = service.log.read_text() + http(service.url("/metrics")).decode() + str(messages)
+    public = re.sub(r"series \d+ is", "", public)  # one has the number 123456, which is also an ID
     for name in (name for name in names if len(name) > 5):
         assert not re.search(rf"(?<![\w.]){re.escape(name)}(?![\w.])", public), name
         assert json.dumps(name)[1:-1] not in public or name.isascii()

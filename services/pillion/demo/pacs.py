@@ -2,7 +2,10 @@
 
 import socket
 from collections.abc import Sequence
+from contextlib import suppress
 from io import BytesIO
+from itertools import cycle
+from random import SystemRandom
 
 import pydicom
 from pydicom import Dataset
@@ -20,9 +23,14 @@ LOOPBACK = "127.0.0.1"
 AE_TITLE = "PACS"
 
 
+# Below those that Linux gives to outgoing connections, which could take one before it is bound.
+_PORTS = cycle(SystemRandom().sample(range(12_000, 22_000), 10_000))
+
+
 def free_port() -> int:
-    with socket.create_server((LOOPBACK, 0)) as probe:
-        return int(probe.getsockname()[1])
+    while True:
+        with suppress(OSError), socket.create_server((LOOPBACK, port := next(_PORTS))):
+            return port
 
 
 def push(images: Sequence[Dataset], port: int, ae_title: str = AE_TITLE) -> list[Dataset]:
