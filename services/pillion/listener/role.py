@@ -30,6 +30,7 @@ MAX_ASSOCIATIONS = 100
 HOLD_SECONDS = 3.0  # renewed while the sender is connected, so a crash leaves no hold behind
 DRAIN_SECONDS = 10.0
 UNKNOWN_CALLER = (0x01, 0x01, 0x03)  # permanent, by the service user: calling AE not recognized
+TOO_MANY = (0x02, 0x03, 0x02)  # transient, by the provider: local limit exceeded
 
 log = structlog.get_logger(role="listener")
 
@@ -44,7 +45,8 @@ class Listener:
         self._recent: dict[str, float] = {}  # when each study's last image came
         self._name = uuid.uuid4().hex
         entity = application_entity(settings.ae_title)
-        entity.maximum_associations = MAX_ASSOCIATIONS
+        # pynetdicom also counts those that have closed, and only wait for the ledger.
+        entity.maximum_associations = 10 * MAX_ASSOCIATIONS
         entity.network_timeout = settings.idle_seconds
         entity.acse_timeout = min(settings.idle_seconds, 30)
         entity.add_supported_context(Verification)
@@ -97,6 +99,10 @@ class Listener:
         if allowed and not any(sender.admits(ae_title, caller.address) for sender in allowed):
             event.assoc.acse.send_reject(*UNKNOWN_CALLER)
             self._on_rejected(event, "not an allowed sender")
+            event.assoc.kill()
+        elif len(self._open) >= MAX_ASSOCIATIONS:
+            event.assoc.acse.send_reject(*TOO_MANY)
+            self._on_rejected(event)
             event.assoc.kill()
         else:
             requested = caller.primitive.presentation_context_definition_list
