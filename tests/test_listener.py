@@ -11,8 +11,10 @@ import numpy as np
 import pytest
 from pydicom import uid
 from pynetdicom import AE
+from pynetdicom.sop_class import Verification
 
 from pillion.demo.pacs import push
+from pillion.listener.role import MAX_ASSOCIATIONS
 from pillion.logs import study_id
 from tests.support.processes import pillion, wait_until
 from tests.support.studies import by_modality, head, small_series
@@ -56,6 +58,20 @@ def test_fifty_senders_that_come_and_go_are_never_rejected(start):
     with ThreadPoolExecutor(50) as senders:
         list(senders.map(service.storescu, studies))
     assert service.metric("pillion_images_total", status="stored") == len(studies)
+
+
+def test_one_association_past_the_limit_is_rejected(start):
+    service, entity = start(), AE("PACS")
+    entity.add_requested_context(Verification)
+    opened = []
+    for _ in range(MAX_ASSOCIATIONS + 1):
+        opened.append(entity.associate("127.0.0.1", service.port))
+        opened[-1].dul._run_loop_delay = 0.05  # a hundred idle clients would take the processor
+        opened[-1]._reactor_checkpoint.clear()
+    assert [one.is_rejected for one in opened] == [False] * MAX_ASSOCIATIONS + [True]
+    for one in opened:
+        one.abort(block=False)
+        one._reactor_checkpoint.set()
 
 
 def test_what_changes_under_a_known_uid_makes_a_revision_and_an_alert(start, pacs):
