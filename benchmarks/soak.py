@@ -1,6 +1,5 @@
 """Memory over 2,000 studies from 50 senders at once: `python -m benchmarks.soak`."""
 
-import re
 import tempfile
 import time
 from concurrent.futures import ThreadPoolExecutor
@@ -9,13 +8,9 @@ from pathlib import Path
 
 from pillion.demo.pacs import StandInPacs, free_port
 from tests.support.faults import study
-from tests.support.processes import Service, wait_until
+from tests.support.processes import Service, megabytes, wait_until
 
 ROUNDS, STUDIES, SENDERS = 8, 250, 50
-
-
-def megabytes(pid):
-    return int(re.search(r"VmRSS:\s+(\d+)", Path(f"/proc/{pid}/status").read_text())[1]) // 1024
 
 
 def main():
@@ -36,7 +31,8 @@ def main():
             files = len(list(Path(f"/proc/{service.process.pid}/fd").iterdir()))
             kept = len(list((service.data / "store").iterdir()))
             minutes = f"{(time.monotonic() - started) / 60:.1f}"
-            row = done, minutes, megabytes(service.process.pid), megabytes(worker), files, kept
+            memory = (megabytes(pid, "VmRSS") for pid in (service.process.pid, worker))
+            row = done, minutes, *memory, files, kept
             print(f"| {' | '.join(map(str, row))} |", flush=True)
         assert service.ledger.history.count("done") == ROUNDS * STUDIES
 

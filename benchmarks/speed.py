@@ -3,7 +3,6 @@
 The yardstick, from the same run, is one bare forward pass of MONAI's BraTS SegResNet.
 """
 
-import re
 import statistics
 import subprocess
 import sys
@@ -24,7 +23,7 @@ from pillion.demo.series import flair_series
 from pillion.logs import study_id
 from tests.support.breasts import enlarged, mammogram, ultrasound
 from tests.support.pictures import classified, dermoscopy, radiograph
-from tests.support.processes import Service, pillion, wait_until
+from tests.support.processes import Service, megabytes, pillion, wait_until
 from tests.support.studies import DATA, case_series, val_cases, write
 
 REPEATS = 3
@@ -91,10 +90,6 @@ def four_views(study):
     ]
 
 
-def peak_megabytes(pid):
-    return int(re.search(r"VmHWM:\s+(\d+)", Path(f"/proc/{pid}/status").read_text())[1]) // 1024
-
-
 def serve_seconds(service, pacs, studies):
     """From the last image to the last result, with a quiet time of one second."""
     times, before = [], [service.metric("pillion_stage_seconds_sum", stage=s) for s in STAGES]
@@ -147,7 +142,7 @@ def main():
             figures = served, yardstick / served, *stages, batch, yardstick / batch
             cells = " | ".join(f"{figure:.2f}" for figure in figures)
             print(f"| {kind} | {len(result.document['findings'])} | {cells} |", flush=True)
-            peaks.append(peak_megabytes(worker))
+            peaks.append(megabytes(worker, "VmHWM"))
         print(f"The worker's peak after each row, MB: {peaks}")
         for count in (4, 40):
             print(f"{count} heads queued: {studies_an_hour(service, count):.0f} an hour")

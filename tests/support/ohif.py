@@ -11,30 +11,9 @@ from urllib.request import Request
 from tests.support.processes import direct
 
 DIST = Path(__file__).parents[2] / ".tools/ohif/package/dist"
-CONFIG = {
-    "routerBasename": None,
-    "extensions": [],
-    "modes": [],
-    "customizationService": {},
-    "showStudyList": True,
-    "investigationalUseDialog": {"option": "never"},
-    "defaultDataSourceName": "pacs",
-    "dataSources": [
-        {
-            "namespace": "@ohif/extension-default.dataSourcesModule.dicomweb",
-            "sourceName": "pacs",
-            "configuration": {
-                "name": "pacs",
-                "qidoRoot": "/dicom-web",
-                "wadoRoot": "/dicom-web",
-                "imageRendering": "wadors",
-                "thumbnailRendering": "wadors",
-                "enableStudyLazyLoad": True,
-                "omitQuotationForMultipartRequest": True,
-            },
-        }
-    ],
-}
+SHIPPED = (Path(__file__).parents[2] / "deploy/compose/ohif/app-config.js").read_text()
+CONFIG = json.loads(SHIPPED.removeprefix("window.config =").rstrip(";\n"))
+CONFIG["investigationalUseDialog"] = {"option": "never"}  # it would cover the overlay
 
 
 @contextmanager

@@ -1,5 +1,6 @@
 import json
 import os
+import re
 import signal
 import subprocess
 import sys
@@ -20,6 +21,11 @@ from tests.support.studies import write
 
 PILLION = Path(sys.executable).with_name("pillion")
 direct = build_opener(ProxyHandler({}))
+
+
+def megabytes(pid, field):
+    """VmRSS for a process's memory now, or VmHWM for its peak."""
+    return int(re.search(rf"{field}:\s+(\d+)", Path(f"/proc/{pid}/status").read_text())[1]) // 1024
 
 
 def wait_until(condition, what, seconds=90):
