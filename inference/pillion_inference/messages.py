@@ -2,13 +2,16 @@
 
 from collections.abc import Iterator
 from dataclasses import replace
+from typing import Any
 
 import numpy as np
 import torch
+from numpy.typing import NDArray
 
 from pillion_inference.analyses import Scan, Segmentation
 from pillion_inference.analyses.catalog import ANALYSES, Job
 from pillion_inference.analyses.sequences import SEQUENCES
+from pillion_inference.models.archives import unpack
 from pillion_inference.models.library import Library
 from pillion_inference.resampling import Grid
 from pillion_protos import arrays, worker_pb2
@@ -22,12 +25,17 @@ def read_job(task: Task, chunks: Iterator[bytes], library: Library) -> Job:
     if (name := task.model or names[0]) not in names:
         raise ValueError(f"this analysis's models are {', '.join(names)}")
     min_score = task.min_score if task.HasField("min_score") else None
-    return Job(library, _read_scan(task, chunks), name, min_score)
+    headers = [task.image, *(one.image for one in task.companions)]
+    sent = arrays.assemble([*headers, *(one.archive for one in task.site_models)], chunks)
+    for one, archive in zip(task.site_models, sent[len(headers) :], strict=True):
+        library = replace(
+            library, replaced={**library.replaced, one.kind: unpack(archive.tobytes())}
+        )
+    return Job(library, _read_scan(task, sent[: len(headers)]), name, min_score)
 
 
-def _read_scan(task: Task, chunks: Iterator[bytes]) -> Scan:
+def _read_scan(task: Task, images: list[NDArray[Any]]) -> Scan:
     described: list[Task | Companion] = [task, *task.companions]
-    images = arrays.assemble([one.image for one in described], chunks)
     if any(image.ndim != 3 or not image.size for image in images):
         raise ValueError("an image has slices, rows and columns")
     names = [one.name for one in task.companions]
@@ -50,24 +58,24 @@ def _read_scan(task: Task, chunks: Iterator[bytes]) -> Scan:
 
 
 def respond(model: str, found: Segmentation) -> Iterator[AnalyzeResponse]:
+    sent = {name: one for name in arrays.ANSWERED if (one := getattr(found, name)) is not None}
     segmentation = worker_pb2.Segmentation(
-        labels=arrays.header(found.labels),
         lesions=[worker_pb2.Lesion(**vars(lesion)) for lesion in found.lesions],
         quality=found.quality,
         doubt=found.doubt,
-        parts=None if found.parts is None else arrays.header(found.parts),
         notes=found.notes,
         scores=found.scores,
         assessed=found.assessed,
         likely=found.likely,
-        heat=None if found.heat is None else arrays.header(found.heat),
+        columns=found.columns,
         drafts=[
             Draft(section=section, sentences=text)
             for section, texts in found.drafts.items()
             for text in texts
         ],
     )
+    for name, array in sent.items():
+        getattr(segmentation, name).CopyFrom(arrays.header(array))
     yield AnalyzeResponse(answer=Answer(model=model, segmentation=segmentation))
-    for array in (found.labels, found.parts, found.heat):
-        if array is not None:
-            yield from (AnalyzeResponse(chunk=chunk) for chunk in arrays.chunks(array))
+    for array in sent.values():
+        yield from (AnalyzeResponse(chunk=chunk) for chunk in arrays.chunks(array))

@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Iterable, Iterator, Sequence
-from typing import Any
+from typing import Any, Final
 
 import numpy as np
 from numpy.typing import NDArray
@@ -10,6 +10,8 @@ from numpy.typing import NDArray
 from pillion_protos.worker_pb2 import ArrayHeader
 
 CHUNK_BYTES = 1 << 20
+# The arrays that a segmentation may have, in the order of their fields.
+ANSWERED: Final = ("labels", "parts", "heat", "uncertainty", "table")
 
 
 def header(array: NDArray[Any]) -> ArrayHeader:

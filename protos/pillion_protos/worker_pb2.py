@@ -24,7 +24,7 @@ _sym_db = _symbol_database.Default()
 
 
 
-DESCRIPTOR = _descriptor_pool.Default().AddSerializedFile(b'\n\x1bpillion_protos/worker.proto\x12\x11pillion.worker.v1\"R\n\x0e\x41nalyzeRequest\x12\'\n\x04task\x18\x01 \x01(\x0b\x32\x17.pillion.worker.v1.TaskH\x00\x12\x0f\n\x05\x63hunk\x18\x02 \x01(\x0cH\x00\x42\x06\n\x04part\"W\n\x0f\x41nalyzeResponse\x12+\n\x06\x61nswer\x18\x01 \x01(\x0b\x32\x19.pillion.worker.v1.AnswerH\x00\x12\x0f\n\x05\x63hunk\x18\x02 \x01(\x0cH\x00\x42\x06\n\x04part\"+\n\x0b\x41rrayHeader\x12\r\n\x05shape\x18\x01 \x03(\r\x12\r\n\x05\x64type\x18\x02 \x01(\t\"\x84\x02\n\x04Task\x12\x10\n\x08\x61nalysis\x18\x01 \x01(\t\x12\x10\n\x08study_id\x18\x02 \x01(\t\x12-\n\x05image\x18\x03 \x01(\x0b\x32\x1e.pillion.worker.v1.ArrayHeader\x12\x0e\n\x06\x61\x66\x66ine\x18\x04 \x03(\x01\x12\x14\n\x0cuncalibrated\x18\x05 \x01(\x08\x12\x30\n\ncompanions\x18\x06 \x03(\x0b\x32\x1c.pillion.worker.v1.Companion\x12\x12\n\x05model\x18\x07 \x01(\tH\x00\x88\x01\x01\x12\x16\n\tmin_score\x18\x08 \x01(\x01H\x01\x88\x01\x01\x12\r\n\x05\x63olor\x18\t \x01(\x08\x42\x08\n\x06_modelB\x0c\n\n_min_score\"X\n\tCompanion\x12\x0c\n\x04name\x18\x01 \x01(\t\x12-\n\x05image\x18\x02 \x01(\x0b\x32\x1e.pillion.worker.v1.ArrayHeader\x12\x0e\n\x06\x61\x66\x66ine\x18\x03 \x03(\x01\"o\n\x06\x41nswer\x12\r\n\x05model\x18\x01 \x01(\t\x12\x37\n\x0csegmentation\x18\x02 \x01(\x0b\x32\x1f.pillion.worker.v1.SegmentationH\x00\x12\x12\n\x08\x64\x65\x63lined\x18\x03 \x01(\tH\x00\x42\t\n\x07outcome\"\xde\x03\n\x0cSegmentation\x12.\n\x06labels\x18\x01 \x01(\x0b\x32\x1e.pillion.worker.v1.ArrayHeader\x12*\n\x07lesions\x18\x02 \x03(\x0b\x32\x19.pillion.worker.v1.Lesion\x12\x14\n\x07quality\x18\x03 \x01(\x01H\x00\x88\x01\x01\x12\x12\n\x05\x64oubt\x18\x04 \x01(\tH\x01\x88\x01\x01\x12-\n\x05parts\x18\x05 \x01(\x0b\x32\x1e.pillion.worker.v1.ArrayHeader\x12\r\n\x05notes\x18\x06 \x03(\t\x12;\n\x06scores\x18\x07 \x03(\x0b\x32+.pillion.worker.v1.Segmentation.ScoresEntry\x12\x10\n\x08\x61ssessed\x18\x08 \x03(\t\x12\x13\n\x06likely\x18\t \x01(\tH\x02\x88\x01\x01\x12,\n\x04heat\x18\n \x01(\x0b\x32\x1e.pillion.worker.v1.ArrayHeader\x12(\n\x06\x64rafts\x18\x0b \x03(\x0b\x32\x18.pillion.worker.v1.Draft\x1a-\n\x0bScoresEntry\x12\x0b\n\x03key\x18\x01 \x01(\t\x12\r\n\x05value\x18\x02 \x01(\x01:\x02\x38\x01\x42\n\n\x08_qualityB\x08\n\x06_doubtB\t\n\x07_likely\"+\n\x05\x44raft\x12\x0f\n\x07section\x18\x01 \x01(\t\x12\x11\n\tsentences\x18\x02 \x03(\t\"\xc7\x01\n\x06Lesion\x12\r\n\x05score\x18\x01 \x01(\x01\x12\x17\n\nleft_share\x18\x02 \x01(\x01H\x00\x88\x01\x01\x12\x11\n\x04kind\x18\x03 \x01(\tH\x01\x88\x01\x01\x12\x39\n\x08measures\x18\x04 \x03(\x0b\x32\'.pillion.worker.v1.Lesion.MeasuresEntry\x1a/\n\rMeasuresEntry\x12\x0b\n\x03key\x18\x01 \x01(\t\x12\r\n\x05value\x18\x02 \x01(\x01:\x02\x38\x01\x42\r\n\x0b_left_shareB\x07\n\x05_kind2e\n\rWorkerService\x12T\n\x07\x41nalyze\x12!.pillion.worker.v1.AnalyzeRequest\x1a\".pillion.worker.v1.AnalyzeResponse(\x01\x30\x01\x62\x06proto3')
+DESCRIPTOR = _descriptor_pool.Default().AddSerializedFile(b'\n\x1bpillion_protos/worker.proto\x12\x11pillion.worker.v1\"R\n\x0e\x41nalyzeRequest\x12\'\n\x04task\x18\x01 \x01(\x0b\x32\x17.pillion.worker.v1.TaskH\x00\x12\x0f\n\x05\x63hunk\x18\x02 \x01(\x0cH\x00\x42\x06\n\x04part\"W\n\x0f\x41nalyzeResponse\x12+\n\x06\x61nswer\x18\x01 \x01(\x0b\x32\x19.pillion.worker.v1.AnswerH\x00\x12\x0f\n\x05\x63hunk\x18\x02 \x01(\x0cH\x00\x42\x06\n\x04part\"+\n\x0b\x41rrayHeader\x12\r\n\x05shape\x18\x01 \x03(\r\x12\r\n\x05\x64type\x18\x02 \x01(\t\"\xb7\x02\n\x04Task\x12\x10\n\x08\x61nalysis\x18\x01 \x01(\t\x12\x10\n\x08study_id\x18\x02 \x01(\t\x12-\n\x05image\x18\x03 \x01(\x0b\x32\x1e.pillion.worker.v1.ArrayHeader\x12\x0e\n\x06\x61\x66\x66ine\x18\x04 \x03(\x01\x12\x14\n\x0cuncalibrated\x18\x05 \x01(\x08\x12\x30\n\ncompanions\x18\x06 \x03(\x0b\x32\x1c.pillion.worker.v1.Companion\x12\x12\n\x05model\x18\x07 \x01(\tH\x00\x88\x01\x01\x12\x16\n\tmin_score\x18\x08 \x01(\x01H\x01\x88\x01\x01\x12\r\n\x05\x63olor\x18\t \x01(\x08\x12\x31\n\x0bsite_models\x18\n \x03(\x0b\x32\x1c.pillion.worker.v1.SiteModelB\x08\n\x06_modelB\x0c\n\n_min_score\"J\n\tSiteModel\x12\x0c\n\x04kind\x18\x01 \x01(\t\x12/\n\x07\x61rchive\x18\x02 \x01(\x0b\x32\x1e.pillion.worker.v1.ArrayHeader\"X\n\tCompanion\x12\x0c\n\x04name\x18\x01 \x01(\t\x12-\n\x05image\x18\x02 \x01(\x0b\x32\x1e.pillion.worker.v1.ArrayHeader\x12\x0e\n\x06\x61\x66\x66ine\x18\x03 \x03(\x01\"o\n\x06\x41nswer\x12\r\n\x05model\x18\x01 \x01(\t\x12\x37\n\x0csegmentation\x18\x02 \x01(\x0b\x32\x1f.pillion.worker.v1.SegmentationH\x00\x12\x12\n\x08\x64\x65\x63lined\x18\x03 \x01(\tH\x00\x42\t\n\x07outcome\"\xd3\x04\n\x0cSegmentation\x12.\n\x06labels\x18\x01 \x01(\x0b\x32\x1e.pillion.worker.v1.ArrayHeader\x12*\n\x07lesions\x18\x02 \x03(\x0b\x32\x19.pillion.worker.v1.Lesion\x12\x14\n\x07quality\x18\x03 \x01(\x01H\x00\x88\x01\x01\x12\x12\n\x05\x64oubt\x18\x04 \x01(\tH\x01\x88\x01\x01\x12-\n\x05parts\x18\x05 \x01(\x0b\x32\x1e.pillion.worker.v1.ArrayHeader\x12\r\n\x05notes\x18\x06 \x03(\t\x12;\n\x06scores\x18\x07 \x03(\x0b\x32+.pillion.worker.v1.Segmentation.ScoresEntry\x12\x10\n\x08\x61ssessed\x18\x08 \x03(\t\x12\x13\n\x06likely\x18\t \x01(\tH\x02\x88\x01\x01\x12,\n\x04heat\x18\n \x01(\x0b\x32\x1e.pillion.worker.v1.ArrayHeader\x12(\n\x06\x64rafts\x18\x0b \x03(\x0b\x32\x18.pillion.worker.v1.Draft\x12\x33\n\x0buncertainty\x18\x0c \x01(\x0b\x32\x1e.pillion.worker.v1.ArrayHeader\x12-\n\x05table\x18\r \x01(\x0b\x32\x1e.pillion.worker.v1.ArrayHeader\x12\x0f\n\x07\x63olumns\x18\x0e \x03(\t\x1a-\n\x0bScoresEntry\x12\x0b\n\x03key\x18\x01 \x01(\t\x12\r\n\x05value\x18\x02 \x01(\x01:\x02\x38\x01\x42\n\n\x08_qualityB\x08\n\x06_doubtB\t\n\x07_likely\"+\n\x05\x44raft\x12\x0f\n\x07section\x18\x01 \x01(\t\x12\x11\n\tsentences\x18\x02 \x03(\t\"\xc7\x01\n\x06Lesion\x12\r\n\x05score\x18\x01 \x01(\x01\x12\x17\n\nleft_share\x18\x02 \x01(\x01H\x00\x88\x01\x01\x12\x11\n\x04kind\x18\x03 \x01(\tH\x01\x88\x01\x01\x12\x39\n\x08measures\x18\x04 \x03(\x0b\x32\'.pillion.worker.v1.Lesion.MeasuresEntry\x1a/\n\rMeasuresEntry\x12\x0b\n\x03key\x18\x01 \x01(\t\x12\r\n\x05value\x18\x02 \x01(\x01:\x02\x38\x01\x42\r\n\x0b_left_shareB\x07\n\x05_kind2e\n\rWorkerService\x12T\n\x07\x41nalyze\x12!.pillion.worker.v1.AnalyzeRequest\x1a\".pillion.worker.v1.AnalyzeResponse(\x01\x30\x01\x62\x06proto3')
 
 _globals = globals()
 _builder.BuildMessageAndEnumDescriptors(DESCRIPTOR, _globals)
@@ -42,21 +42,23 @@ if not _descriptor._USE_C_DESCRIPTORS:
   _globals['_ARRAYHEADER']._serialized_start=223
   _globals['_ARRAYHEADER']._serialized_end=266
   _globals['_TASK']._serialized_start=269
-  _globals['_TASK']._serialized_end=529
-  _globals['_COMPANION']._serialized_start=531
-  _globals['_COMPANION']._serialized_end=619
-  _globals['_ANSWER']._serialized_start=621
-  _globals['_ANSWER']._serialized_end=732
-  _globals['_SEGMENTATION']._serialized_start=735
-  _globals['_SEGMENTATION']._serialized_end=1213
-  _globals['_SEGMENTATION_SCORESENTRY']._serialized_start=1135
-  _globals['_SEGMENTATION_SCORESENTRY']._serialized_end=1180
-  _globals['_DRAFT']._serialized_start=1215
-  _globals['_DRAFT']._serialized_end=1258
-  _globals['_LESION']._serialized_start=1261
-  _globals['_LESION']._serialized_end=1460
-  _globals['_LESION_MEASURESENTRY']._serialized_start=1389
-  _globals['_LESION_MEASURESENTRY']._serialized_end=1436
-  _globals['_WORKERSERVICE']._serialized_start=1462
-  _globals['_WORKERSERVICE']._serialized_end=1563
+  _globals['_TASK']._serialized_end=580
+  _globals['_SITEMODEL']._serialized_start=582
+  _globals['_SITEMODEL']._serialized_end=656
+  _globals['_COMPANION']._serialized_start=658
+  _globals['_COMPANION']._serialized_end=746
+  _globals['_ANSWER']._serialized_start=748
+  _globals['_ANSWER']._serialized_end=859
+  _globals['_SEGMENTATION']._serialized_start=862
+  _globals['_SEGMENTATION']._serialized_end=1457
+  _globals['_SEGMENTATION_SCORESENTRY']._serialized_start=1379
+  _globals['_SEGMENTATION_SCORESENTRY']._serialized_end=1424
+  _globals['_DRAFT']._serialized_start=1459
+  _globals['_DRAFT']._serialized_end=1502
+  _globals['_LESION']._serialized_start=1505
+  _globals['_LESION']._serialized_end=1704
+  _globals['_LESION_MEASURESENTRY']._serialized_start=1633
+  _globals['_LESION_MEASURESENTRY']._serialized_end=1680
+  _globals['_WORKERSERVICE']._serialized_start=1706
+  _globals['_WORKERSERVICE']._serialized_end=1807
 # @@protoc_insertion_point(module_scope)

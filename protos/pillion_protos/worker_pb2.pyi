@@ -31,7 +31,7 @@ class ArrayHeader(_message.Message):
     def __init__(self, shape: _Optional[_Iterable[int]] = ..., dtype: _Optional[str] = ...) -> None: ...
 
 class Task(_message.Message):
-    __slots__ = ("analysis", "study_id", "image", "affine", "uncalibrated", "companions", "model", "min_score", "color")
+    __slots__ = ("analysis", "study_id", "image", "affine", "uncalibrated", "companions", "model", "min_score", "color", "site_models")
     ANALYSIS_FIELD_NUMBER: _ClassVar[int]
     STUDY_ID_FIELD_NUMBER: _ClassVar[int]
     IMAGE_FIELD_NUMBER: _ClassVar[int]
@@ -41,6 +41,7 @@ class Task(_message.Message):
     MODEL_FIELD_NUMBER: _ClassVar[int]
     MIN_SCORE_FIELD_NUMBER: _ClassVar[int]
     COLOR_FIELD_NUMBER: _ClassVar[int]
+    SITE_MODELS_FIELD_NUMBER: _ClassVar[int]
     analysis: str
     study_id: str
     image: ArrayHeader
@@ -50,7 +51,16 @@ class Task(_message.Message):
     model: str
     min_score: float
     color: bool
-    def __init__(self, analysis: _Optional[str] = ..., study_id: _Optional[str] = ..., image: _Optional[_Union[ArrayHeader, _Mapping]] = ..., affine: _Optional[_Iterable[float]] = ..., uncalibrated: _Optional[bool] = ..., companions: _Optional[_Iterable[_Union[Companion, _Mapping]]] = ..., model: _Optional[str] = ..., min_score: _Optional[float] = ..., color: _Optional[bool] = ...) -> None: ...
+    site_models: _containers.RepeatedCompositeFieldContainer[SiteModel]
+    def __init__(self, analysis: _Optional[str] = ..., study_id: _Optional[str] = ..., image: _Optional[_Union[ArrayHeader, _Mapping]] = ..., affine: _Optional[_Iterable[float]] = ..., uncalibrated: _Optional[bool] = ..., companions: _Optional[_Iterable[_Union[Companion, _Mapping]]] = ..., model: _Optional[str] = ..., min_score: _Optional[float] = ..., color: _Optional[bool] = ..., site_models: _Optional[_Iterable[_Union[SiteModel, _Mapping]]] = ...) -> None: ...
+
+class SiteModel(_message.Message):
+    __slots__ = ("kind", "archive")
+    KIND_FIELD_NUMBER: _ClassVar[int]
+    ARCHIVE_FIELD_NUMBER: _ClassVar[int]
+    kind: str
+    archive: ArrayHeader
+    def __init__(self, kind: _Optional[str] = ..., archive: _Optional[_Union[ArrayHeader, _Mapping]] = ...) -> None: ...
 
 class Companion(_message.Message):
     __slots__ = ("name", "image", "affine")
@@ -73,7 +83,7 @@ class Answer(_message.Message):
     def __init__(self, model: _Optional[str] = ..., segmentation: _Optional[_Union[Segmentation, _Mapping]] = ..., declined: _Optional[str] = ...) -> None: ...
 
 class Segmentation(_message.Message):
-    __slots__ = ("labels", "lesions", "quality", "doubt", "parts", "notes", "scores", "assessed", "likely", "heat", "drafts")
+    __slots__ = ("labels", "lesions", "quality", "doubt", "parts", "notes", "scores", "assessed", "likely", "heat", "drafts", "uncertainty", "table", "columns")
     class ScoresEntry(_message.Message):
         __slots__ = ("key", "value")
         KEY_FIELD_NUMBER: _ClassVar[int]
@@ -92,6 +102,9 @@ class Segmentation(_message.Message):
     LIKELY_FIELD_NUMBER: _ClassVar[int]
     HEAT_FIELD_NUMBER: _ClassVar[int]
     DRAFTS_FIELD_NUMBER: _ClassVar[int]
+    UNCERTAINTY_FIELD_NUMBER: _ClassVar[int]
+    TABLE_FIELD_NUMBER: _ClassVar[int]
+    COLUMNS_FIELD_NUMBER: _ClassVar[int]
     labels: ArrayHeader
     lesions: _containers.RepeatedCompositeFieldContainer[Lesion]
     quality: float
@@ -103,7 +116,10 @@ class Segmentation(_message.Message):
     likely: str
     heat: ArrayHeader
     drafts: _containers.RepeatedCompositeFieldContainer[Draft]
-    def __init__(self, labels: _Optional[_Union[ArrayHeader, _Mapping]] = ..., lesions: _Optional[_Iterable[_Union[Lesion, _Mapping]]] = ..., quality: _Optional[float] = ..., doubt: _Optional[str] = ..., parts: _Optional[_Union[ArrayHeader, _Mapping]] = ..., notes: _Optional[_Iterable[str]] = ..., scores: _Optional[_Mapping[str, float]] = ..., assessed: _Optional[_Iterable[str]] = ..., likely: _Optional[str] = ..., heat: _Optional[_Union[ArrayHeader, _Mapping]] = ..., drafts: _Optional[_Iterable[_Union[Draft, _Mapping]]] = ...) -> None: ...
+    uncertainty: ArrayHeader
+    table: ArrayHeader
+    columns: _containers.RepeatedScalarFieldContainer[str]
+    def __init__(self, labels: _Optional[_Union[ArrayHeader, _Mapping]] = ..., lesions: _Optional[_Iterable[_Union[Lesion, _Mapping]]] = ..., quality: _Optional[float] = ..., doubt: _Optional[str] = ..., parts: _Optional[_Union[ArrayHeader, _Mapping]] = ..., notes: _Optional[_Iterable[str]] = ..., scores: _Optional[_Mapping[str, float]] = ..., assessed: _Optional[_Iterable[str]] = ..., likely: _Optional[str] = ..., heat: _Optional[_Union[ArrayHeader, _Mapping]] = ..., drafts: _Optional[_Iterable[_Union[Draft, _Mapping]]] = ..., uncertainty: _Optional[_Union[ArrayHeader, _Mapping]] = ..., table: _Optional[_Union[ArrayHeader, _Mapping]] = ..., columns: _Optional[_Iterable[str]] = ...) -> None: ...
 
 class Draft(_message.Message):
     __slots__ = ("section", "sentences")

@@ -57,3 +57,6 @@ class Segmentation:
     likely: str | None = None  # one of several exclusive classes, unless the model abstains
     heat: NDArray[np.uint8] | None = None  # lesion, row, column
     drafts: Mapping[str, list[list[str]]] = field(default_factory=dict)  # sentences, by section
+    uncertainty: NDArray[np.uint8] | None = None  # on the source grid
+    table: NDArray[np.float32] | None = None  # a row for each nucleus
+    columns: tuple[str, ...] = ()

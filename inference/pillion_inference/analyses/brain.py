@@ -19,7 +19,7 @@ from pillion_inference.analyses import (
 from pillion_inference.analyses.flair_check import has_blank_slices, middle_slices
 from pillion_inference.analyses.head import check_anatomy, features, find_head
 from pillion_inference.analyses.parts import Regions, divide, find_regions
-from pillion_inference.automata.ensemble import agreement, ensemble
+from pillion_inference.automata.ensemble import CONSIDERED, agreement, ensemble, spread
 from pillion_inference.automata.fuzzy import FuzzySegmenter
 from pillion_inference.automata.multilevel import bounding_box
 from pillion_inference.models.outliners import Model
@@ -42,6 +42,7 @@ def analyze(model: Model, scan: Scan, parts: Model | None = None) -> Segmentatio
     # The fuzzy method has no chance in it, so its runs always agree.
     quality = None if isinstance(model.automaton, FuzzySegmenter) else agreement(runs)
     found = decide(mean, quality, head.grid, scan.grid, model.decision)
+    found = replace(found, uncertainty=_uncertainty(runs, mean, head.grid, scan.grid))
     if has_blank_slices(image):
         return replace(found, doubt="some slices in the middle of the head are blank")
     if model.flair_check and model.is_too_strange(
@@ -55,6 +56,17 @@ def analyze(model: Model, scan: Scan, parts: Model | None = None) -> Segmentatio
     except UnusableImageError as error:
         return replace(found, notes=(f"the tumor's parts, because {error}",))
     return _with_parts(found, regions, head.grid, scan.grid, model.decision)
+
+
+def _uncertainty(runs: Tensor, mean: Tensor, head: Grid, source: Grid) -> NDArray[np.uint8]:
+    values = np.zeros(source.shape, np.uint8)
+    if (mean > CONSIDERED).any():
+        near = bounding_box(mean > CONSIDERED)
+        box = head.crop(near).box_in(source)
+        values[box] = (
+            resample(spread(runs[:, *near]), head.crop(near), source.crop(box)).byte().cpu()
+        )
+    return values
 
 
 def decide(

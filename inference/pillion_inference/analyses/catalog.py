@@ -78,3 +78,9 @@ ANALYSES = {
     "chest": Analysis(_chest, ("chest",)),
     "skin": Analysis(_skin, ("skin", skin.THRESHOLD_METHOD)),
 }
+
+
+def analysis_of(model: str) -> str:
+    if model == PARTS_MODEL:
+        return "brain"
+    return next(name for name, analysis in ANALYSES.items() if model in analysis.models)

@@ -27,11 +27,13 @@ def analyze(model: Model, scan: Scan) -> Segmentation:
     if not proposed and candidates(maps, view.tissue, decision.max_unmarked_score or np.inf):
         return Segmentation(labels, [], None, NEAR_MISS)
     lesions: list[Lesion] = []
-    qualities, unsure = [], False
+    qualities, unsure, uncertainty = [], False, np.zeros_like(labels)
     for candidate in proposed:
         if candidate.score < decision.min_share_of_best * proposed[0].score:
             break
         drawn = outline(model, picture, view, maps, candidate.box)
+        if drawn:
+            uncertainty[0][drawn.box] = np.maximum(uncertainty[0][drawn.box], drawn.uncertainty)
         if drawn is None or drawn.quality < decision.min_quality:
             unsure |= not lesions
             continue
@@ -42,6 +44,5 @@ def analyze(model: Model, scan: Scan) -> Segmentation:
             qualities.append(drawn.quality)
             region[new] = len(lesions)
     # If the likeliest mass has no outline, neither the others nor "nothing found" tell the truth.
-    return Segmentation(
-        labels, lesions, min(qualities, default=None), DISAGREED if unsure else None
-    )
+    quality, doubt = min(qualities, default=None), DISAGREED if unsure else None
+    return Segmentation(labels, lesions, quality, doubt, uncertainty=uncertainty)

@@ -9,7 +9,7 @@ from scipy import ndimage
 from torch import Tensor
 
 from pillion_inference.analyses.views import View, pixel_grid, standardize
-from pillion_inference.automata.ensemble import agreement, ensemble
+from pillion_inference.automata.ensemble import agreement, ensemble, spread
 from pillion_inference.automata.multilevel import Box
 from pillion_inference.detector import STRIDE
 from pillion_inference.masks import largest_part
@@ -26,6 +26,7 @@ class Outline:
     box: Box  # rows and columns of the source
     mask: NDArray[np.bool_]  # within the box
     quality: float
+    uncertainty: NDArray[np.uint8]  # within the box
 
 
 def window_side(box: Tensor) -> float:
@@ -72,4 +73,5 @@ def outline(model: Model, picture: Tensor, view: View, maps: Tensor, box: Tensor
     largest = largest_part(probability > model.decision.threshold)
     if not largest.any():
         return None
-    return Outline(region[1:], ndimage.binary_fill_holes(largest), agreement(runs))
+    uncertainty = resample(spread(runs), grid, source.crop(region))[0].byte().numpy()
+    return Outline(region[1:], ndimage.binary_fill_holes(largest), agreement(runs), uncertainty)

@@ -12,7 +12,7 @@ from torch.nn import functional
 from pillion_inference.analyses import DISAGREED, Lesion, Scan, Segmentation, UnusableImageError
 from pillion_inference.analyses.skin_measures import measure
 from pillion_inference.automata import threshold
-from pillion_inference.automata.ensemble import agreement, ensemble
+from pillion_inference.automata.ensemble import agreement, ensemble, spread
 from pillion_inference.masks import largest_part
 from pillion_inference.models.classifiers import ClassifierModel, Opinion
 from pillion_inference.models.outliners import Model
@@ -74,12 +74,15 @@ def close_up(whole: Tensor) -> tuple[Tensor, Tensor]:
 def _outline(model: Model, opinion: Opinion, scan: Scan) -> Segmentation:
     seen, frames = close_up(layers(opinion))
     runs = ensemble(model.automaton, features(seen)[0], model.decision.runs)[:, 0].cpu()
-    square = window(runs.mean(dim=0)[None], inverted(frames).cpu(), max(scan.grid.shape))
-    probability = functional.interpolate(square, scan.grid.shape[1:], mode="bilinear")[0, 0].numpy()
+    both = torch.cat([runs.mean(dim=0), spread(runs)])[None]
+    square = window(both, inverted(frames).cpu(), max(scan.grid.shape))
+    square = functional.interpolate(square, scan.grid.shape[1:], mode="bilinear")
+    probability, uncertainty = square[0].numpy()
     mask = ndimage.binary_fill_holes(largest_part(probability > model.decision.threshold))
     quality = agreement(runs)
     found = _one_lesion(mask, float(probability[mask].sum() / max(mask.sum(), 1)), quality)
-    return replace(found, doubt=DISAGREED) if quality < model.decision.min_quality else found
+    doubt = DISAGREED if quality < model.decision.min_quality else None
+    return replace(found, doubt=doubt, uncertainty=uncertainty[None].astype(np.uint8))
 
 
 def _one_lesion(mask: NDArray[np.bool_], score: float, quality: float | None) -> Segmentation:

@@ -116,6 +116,11 @@ def _turns(bits: int, device: torch.device) -> Tensor:
     return torch.from_numpy(drawn.astype(np.int32)).to(device)
 
 
+def spread(runs: Tensor) -> Tensor:
+    """The deviation between (run, ...), from 0 to 255. A probability's is at most a half."""
+    return 510 * (runs - runs.mean(dim=0)).square_().mean(dim=0).sqrt_()
+
+
 def agreement(runs: Tensor) -> float:
     """1 - NQM, for (run, ...): the deviation between the runs, over their mean."""
     marked = runs[:, runs.mean(dim=0) > CONSIDERED]

@@ -9,6 +9,7 @@ from typing import Any
 
 import nibabel
 import numpy as np
+import torch
 from numpy.typing import NDArray
 
 from pillion_inference.analyses import CORE, EDEMA, ENHANCING
@@ -17,6 +18,7 @@ from pillion_inference.resampling import Grid
 
 INDEX = "dataset.json"
 VAL_SHARE = 0.2
+COLORS = ["red", "green", "blue"]
 RAS_TO_LPS = np.diag([-1.0, -1, 1, 1])
 # The first that matches a name wins.
 SEQUENCES = {"flair": "flair", "t1c": r"t1.?(c|gd)", "t1": "t1", "t2": "t2"}
@@ -36,13 +38,14 @@ def read_cases(folder: Path, split: str) -> Iterator[Case]:
             entries = {"val": ranked[:cut], "train": ranked[cut:]}.get(split, [])
         channels = [index["modality"][str(n)] for n in range(len(index["modality"]))]
         parts = {int(value): _match(PARTS, name) for value, name in index["labels"].items()}
-        files = [(_name(one), folder / one["image"], folder / one["label"]) for one in entries]
+        files = [(one, folder / one["image"], folder / one["label"]) for one in entries]
     except (KeyError, TypeError, ValueError) as error:
         raise ValueError(
             f"{folder / INDEX} needs `modality`, `labels` by value, and `training` with an "
             f"`image` and a `label` for each case ({error!r})"
         ) from None
-    for name, image_file, label_file in files:
+    for entry, image_file, label_file in files:
+        name = _name(entry)
         (images, grid), (stored, label_grid) = _read(image_file), _read(label_file)
         if grid.shape != label_grid.shape or not np.allclose(
             grid.affine, label_grid.affine, atol=0.05
@@ -59,8 +62,15 @@ def read_cases(folder: Path, split: str) -> Iterator[Case]:
         planar = grid.shape[0] == 1
         names = [PICTURE] if planar else [_match(SEQUENCES, one) for one in channels]
         named = {one: image for one, image in zip(names, images, strict=False) if one}
+        colors = torch.from_numpy(images[:, 0]) if planar and channels == COLORS else None
         yield Case(
-            name, name, grid, named, labels, calibrated=not planar or any(grid.spacing[1:] != 1)
+            name,
+            entry.get("patient", name),
+            grid,
+            named if colors is None else {PICTURE: images.mean(axis=0)},
+            labels,
+            calibrated=not planar or any(grid.spacing[1:] != 1),
+            colors=colors,
         )
 
 

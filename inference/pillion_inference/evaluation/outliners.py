@@ -6,7 +6,7 @@ from pathlib import Path
 from rich.progress import track
 
 from pillion_inference.analyses import Segmentation, UnusableImageError, skin
-from pillion_inference.analyses.catalog import ANALYSES, PARTS_MODEL, Job
+from pillion_inference.analyses.catalog import ANALYSES, PARTS_MODEL, Job, analysis_of
 from pillion_inference.cases import read_cases
 from pillion_inference.cases.case import Case
 from pillion_inference.evaluation import outline_report
@@ -42,7 +42,7 @@ def evaluate_case(case: Case, kind: str, library: Library) -> Scored:
             return skin.by_threshold(scan)
         try:
             job = Job(library, scan, "brain-flair" if parts else kind, min_score)
-            return ANALYSES["brain" if brain else kind].run(job)
+            return ANALYSES[analysis_of(kind)].run(job)
         except UnusableImageError:
             return None
 

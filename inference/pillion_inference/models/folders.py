@@ -13,6 +13,7 @@ SHIPPED = Path(__file__).parent
 RECIPE = "recipe.yaml"
 WEIGHTS = "weights.safetensors"
 RESEMBLANCE = "resemblance.safetensors"
+COMPARISON = "comparison.json"
 
 Module = TypeVar("Module", bound=nn.Module)
 

@@ -58,7 +58,13 @@ class Decision(Section):
 
 
 Kind = Literal[
-    "brain-flair", "brain-fuzzy", "brain-parts", "mammography", "breast-ultrasound", "skin"
+    "brain-flair",
+    "brain-fuzzy",
+    "brain-parts",
+    "mammography",
+    "breast-ultrasound",
+    "skin",
+    "nuclei",
 ]
 
 

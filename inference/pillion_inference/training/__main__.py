@@ -1,5 +1,6 @@
-"""The process behind `pillion train`: RECIPE DATA OUT [FROM]."""
+"""The process behind `pillion train`: RECIPE DATA OUT [FROM]. With FROM, RECIPE may be empty."""
 
+import json
 import sys
 import time
 from collections.abc import Iterator
@@ -9,12 +10,13 @@ import yaml
 from monai.data.meta_obj import set_track_meta
 from rich.progress import Progress
 
+from pillion_inference.evaluation.comparison import compare
 from pillion_inference.models.captioners import CaptionerRecipe
 from pillion_inference.models.classifiers import ClassifierRecipe
-from pillion_inference.models.folders import RECIPE, best_device, kind_of, model_folder
+from pillion_inference.models.folders import COMPARISON, RECIPE, best_device, kind_of, model_folder
 from pillion_inference.models.recipe import Recipe
 from pillion_inference.pretrained import MissingEncoderError
-from pillion_inference.training import captioning, classifier_run, outliner_run
+from pillion_inference.training import captioning, classifier_run, fine_tuning, outliner_run
 from pillion_inference.training.run import Run
 from pillion_inference.training.trainer import Trainer
 
@@ -22,13 +24,29 @@ from pillion_inference.training.trainer import Trainer
 def main(recipe_name: str, data: str, out: str, start: str | None = None) -> None:
     set_track_meta(False)
     try:
-        place = model_folder(recipe_name)
         run = Run(Path(data), Path(out), best_device(), model_folder(start) if start else None)
+        if run.start and not recipe_name:
+            _fine_tune(run.start, run)
+            return
+        place = model_folder(recipe_name)
         for stage, trainer in stages(place / RECIPE if place.is_dir() else place, run):
             _follow(stage, trainer)
     except (OSError, ValueError, yaml.YAMLError, MissingEncoderError) as error:
         sys.exit(f"Cannot train: {error}")
     print(f"The model is in {out}.")
+
+
+def _fine_tune(start: Path, run: Run) -> None:
+    if run.out.resolve() == start.resolve():
+        raise ValueError("--out must be another folder than --from, so that both can be compared")
+    data = fine_tuning.site_set(start, run.data)
+    for stage, trainer in fine_tuning.stages(start, data, run):
+        _follow(stage, trainer)
+    compared = compare(start, run.out, data, run.device)
+    (run.out / COMPARISON).write_text(json.dumps(compared, indent=2) + "\n")
+    for side in (compared["before"], compared["after"]):
+        print("{model}: Dice {dice}, {false_marks} false marks, {withheld} withheld".format(**side))
+    print(f"{compared['verdict']}\nTo keep it as a version: pillion models add {run.out}")
 
 
 def stages(recipe: Path, run: Run) -> Iterator[tuple[str, Trainer]]:

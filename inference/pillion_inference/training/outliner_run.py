@@ -17,6 +17,7 @@ from pillion_inference.resemblance import Resemblance
 from pillion_inference.training.detection import DetectionTask
 from pillion_inference.training.flair import FlairTask
 from pillion_inference.training.flair_checking import FlairCheckTask
+from pillion_inference.training.nuclei import NucleiTask
 from pillion_inference.training.outlining import OutliningTask
 from pillion_inference.training.parts import PartsTask
 from pillion_inference.training.run import Run
@@ -51,6 +52,8 @@ def stages(recipe: Recipe, run: Run) -> Iterator[tuple[str, Trainer]]:
     elif recipe.kind == "skin":
         guide = Library(run.device).classifier(skin.CLASSIFIER)
         task = SkinTask(automaton, guide, recipe.training, run.data)
+    elif recipe.kind == "nuclei":
+        task = NucleiTask(automaton, recipe.training, run.data, run.device)
     else:
         task = PartsTask(automaton, recipe.training, run.data, run.device)
     yield "automaton", Trainer(task, recipe.training, run.out / WEIGHTS)
