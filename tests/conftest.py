@@ -7,6 +7,8 @@ from hypothesis import settings
 from pillion.analyzer.worker_client import WorkerClient
 from pillion.config import Settings
 from pillion.demo.pacs import StandInPacs, free_port
+from pillion.state.images import Arrival
+from pillion.state.ledger import Ledger
 from pillion.worker_process import run_worker
 from tests.support.processes import Service
 from tests.support.servers import Orthanc, PostgreSQL, RabbitMQ, SeaweedFS
@@ -98,3 +100,31 @@ def s3(tmp_path_factory):
     os.environ.update(server.credentials)
     yield server
     server.kill()
+
+
+class Clock:
+    now = 1000.0
+
+    def __call__(self):
+        return self.now
+
+
+@pytest.fixture
+def clock():
+    return Clock()
+
+
+@pytest.fixture(params=["sqlite", pytest.param("postgresql", marks=pytest.mark.slow)])
+def place(request, tmp_path):
+    if request.param == "sqlite":
+        return tmp_path / "ledger"
+    return request.getfixturevalue("postgresql").new_database()
+
+
+@pytest.fixture
+def ledger(place, clock):
+    """With one image of the study "a"."""
+    ledger = Ledger(place, clock)
+    ledger.images.add(Arrival("a", "1.2", "1.2.1", "key"), wait=10)
+    yield ledger
+    ledger.database.close()

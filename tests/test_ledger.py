@@ -25,33 +25,6 @@ from tests.support.processes import wait_until
 DESTINATIONS = {delivery_task(name): name for name in ("pacs", "archive")}
 
 
-class Clock:
-    now = 1000.0
-
-    def __call__(self):
-        return self.now
-
-
-@pytest.fixture
-def clock():
-    return Clock()
-
-
-@pytest.fixture(params=["sqlite", pytest.param("postgresql", marks=pytest.mark.slow)])
-def place(request, tmp_path):
-    if request.param == "sqlite":
-        return tmp_path / "ledger"
-    return request.getfixturevalue("postgresql").new_database()
-
-
-@pytest.fixture
-def ledger(place, clock):
-    ledger = Ledger(place, clock)
-    ledger.images.add(Arrival("a", "1.2", "1.2.1", "key"), wait=10)
-    yield ledger
-    ledger.database.close()
-
-
 class Interleavings(stateful.RuleBasedStateMachine):
     """Images, several analyzers and senders, crashes, retries and deletions, in any order."""
 
@@ -61,7 +34,8 @@ class Interleavings(stateful.RuleBasedStateMachine):
         self.images, self.running, self.sent = {}, [], set()
         with ledger.database.write(None) as db:
             for table in reversed(metadata.sorted_tables):
-                db.execute(table.delete())
+                if table.name != "audit":
+                    db.execute(table.delete())
 
     @stateful.rule(study=st.sampled_from("ab"), image=st.sampled_from("123"))
     def receive(self, study, image):

@@ -14,9 +14,9 @@ from pillion.dicom.pixels import MAX_PIXELS
 from pillion.dicom.volume import MAX_SLICES, MAX_VOXELS
 from pillion.dicom_network import application_entity
 from pillion.doctor import RESULT_CLASSES
-from pillion.listener import replies
+from pillion.intake import CANNOT_UNDERSTAND, OUT_OF_RESOURCES
 from pillion.listener.contexts import DECODABLE
-from pillion.listener.role import MAX_ASSOCIATIONS
+from pillion.listener.role import MAX_ASSOCIATIONS, SUCCESS
 from pillion.sender.outcomes import answer_for
 
 ROOT = Path(__file__).parents[1]
@@ -46,7 +46,7 @@ def test_the_conformance_statement_has_the_true_classes_syntaxes_and_statuses(he
     assert table("SOP class") == [[UID(one).name, one] for one in made] and made == [
         *RESULT_CLASSES
     ]
-    given = [replies.SUCCESS, replies.OUT_OF_RESOURCES, replies.CANNOT_UNDERSTAND]
+    given = [SUCCESS, OUT_OF_RESOURCES, CANNOT_UNDERSTAND]
     assert [int(code, 16) for code, _ in table("Status")] == given
     for codes, response in table("Answer"):
         assert {answer_for(int(code, 16))[0] for code in codes.split(",")} == {response}

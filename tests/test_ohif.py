@@ -1,14 +1,14 @@
 """The results as a radiologist sees them: OHIF in Chromium, in front of Orthanc."""
 
 import os
-import shutil
 from io import BytesIO
 
 import numpy as np
 import pytest
 from PIL import Image
-from playwright.sync_api import expect, sync_playwright
+from playwright.sync_api import expect
 
+from tests.support.console import chromium
 from tests.support.ohif import serve_ohif
 from tests.support.processes import wait_until
 from tests.support.studies import head, objects_of
@@ -19,8 +19,7 @@ expect.set_options(timeout=90_000)
 
 @pytest.fixture
 def open_study(orthanc):
-    with serve_ohif(orthanc.url) as base, sync_playwright() as playwright:
-        browser = playwright.chromium.launch(executable_path=shutil.which("chromium"))
+    with serve_ohif(orthanc.url) as base, chromium() as browser:
 
         def open_(series, output):
             orthanc.upload([*series, *dict(objects_of(output)).values()])
@@ -34,7 +33,6 @@ def open_study(orthanc):
             return page
 
         yield open_
-        browser.close()
 
 
 def open_series(page, dataset):

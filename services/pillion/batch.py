@@ -6,19 +6,20 @@ import re
 from collections import Counter, defaultdict
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import closing
+from dataclasses import replace
 from functools import partial
 from pathlib import Path
 
 from rich.console import Console
 from rich.progress import Progress
 
-from pillion.analyzer.objects import KINDS
 from pillion.analyzer.pipeline import Output, Pipeline
 from pillion.analyzer.routing import route
 from pillion.analyzer.worker_client import WorkerClient
 from pillion.config import Settings
 from pillion.dicom.documents import summary_pdf
 from pillion.dicom.instances import Instance, InvalidInstanceError, read_instance
+from pillion.dicom.provenance import KINDS
 from pillion.logs import describe, study_id
 from pillion.reports.result import ANALYZED, Outcome, Result
 from pillion.reports.text import caption
@@ -31,10 +32,16 @@ _OURS = re.compile(rf"result\.json|({'|'.join(KINDS)})(-\d+)?\.dcm|summary(-\d+)
 console = Console(markup=False, highlight=False, emoji=False, soft_wrap=True)
 
 
-def analyze_paths(paths: Sequence[Path], out: Path, settings: Settings, address: str) -> bool:
+def analyze_paths(
+    paths: Sequence[Path], out: Path, settings: Settings, address: str, model: Path | None
+) -> bool:
     """Write one folder per study. False if any analysis failed."""
     client = WorkerClient(address, settings, patience=WORKER_START_SECONDS)
     pipeline, outcomes = Pipeline(client, site_wording(settings)), []
+    if model:
+        from pillion.site_models import tried  # the ledger's libraries are slow to load
+
+        pipeline = replace(pipeline, site_models=tried(model, settings))
     with closing(client), Progress(console=console, disable=not console.is_terminal) as progress:
         studies = find_studies(paths, out, settings, partial(progress.track, description="Reading"))
         for uid, instances in progress.track(sorted(studies.items()), description="Analyzing"):

@@ -15,7 +15,7 @@ from pillion.reports.wording import site_wording
 from pillion.sender.c_store import CStore
 from pillion.sender.role import transport
 from pillion.state.opening import open_ledger, open_queue, open_store
-from pillion.state.states import ANALYZE, State, delivery_task
+from pillion.state.states import ANALYZE, LEARN, State, delivery_task
 from pillion.tls import client_context
 from pillion.worker_channel import is_serving, open_channel
 from pillion.worker_process import run_worker
@@ -88,7 +88,7 @@ def _ledger(settings: Settings) -> Iterator[Finding]:
     if failed := ledger.history.count(State.FAILED):
         advice = "See `pillion status --failed`, then run `pillion retry --failed`."
         yield Finding("warning", f"{failed} studies failed. {advice}")
-    for task in backlog.keys() - {ANALYZE, *map(delivery_task, settings.all_destinations)}:
+    for task in backlog.keys() - {ANALYZE, LEARN, *map(delivery_task, settings.all_destinations)}:
         name = task.partition(".")[2] or "pacs"
         advice = f"Set it up, or give them up with `pillion abandon {name}`."
         yield Finding("problem", f"results wait for {name}, which is no destination. {advice}")

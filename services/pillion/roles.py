@@ -1,3 +1,5 @@
+"""What a process does, and what a person may do."""
+
 from enum import StrEnum, auto
 
 
@@ -6,3 +8,11 @@ class Role(StrEnum):
     ANALYZER = auto()
     WORKER = auto()
     SENDER = auto()
+    CONSOLE = auto()
+
+
+class UserRole(StrEnum):
+    ADMINISTRATOR = auto()
+    RADIOLOGIST = auto()  # or a pathologist
+    REFERRER = auto()  # a referring physician
+    OPERATOR = auto()

@@ -10,20 +10,23 @@ from itertools import product
 
 import structlog
 from prometheus_client import REGISTRY
+from starlette.types import ASGIApp
 
 from pillion import metrics
-from pillion.analyzer.objects import KINDS
+from pillion.analyzer.learning import Learner
 from pillion.analyzer.pipeline import Pipeline
 from pillion.analyzer.role import MAX_ATTEMPTS, Analyzer
 from pillion.analyzer.routing import ROUTERS
 from pillion.analyzer.worker_client import WorkerClient
 from pillion.config import ConfigError, Settings
-from pillion.endpoints import Checks, start_endpoints
+from pillion.dicom.provenance import KINDS
+from pillion.endpoints import Checks, serve_http
 from pillion.listener.role import Listener
 from pillion.reports.result import Outcome
 from pillion.reports.wording import site_wording
 from pillion.roles import Role
 from pillion.sender.role import Sender, transport
+from pillion.site_models import promoted
 from pillion.state.gauges import Gauges
 from pillion.state.ledger import Ledger
 from pillion.state.opening import open_ledger, open_queue, open_store
@@ -31,7 +34,8 @@ from pillion.state.outages import OutageError
 from pillion.state.queue import Queue
 from pillion.state.retention import Retention
 from pillion.state.runner import OUTAGE_SECONDS, Limit, Runner, announce
-from pillion.state.states import ANALYZE, Delivery, delivery_task
+from pillion.state.states import ANALYZE, LEARN, Delivery, delivery_task
+from pillion.state.store import Store
 from pillion.tls import client_context
 from pillion.version import VERSION
 from pillion.worker_process import run_worker
@@ -54,10 +58,9 @@ def serve(settings: Settings, chosen: Set[Role]) -> None:
         signal.signal(number, lambda *_: stop.set())
 
     with ExitStack() as resources:
-        alive: Checks = {}
-        ready: Checks = {"starting": lambda: False}
         with _needs(f"HTTP port {settings.http_port} (--http-port)"):
-            start_endpoints(str(settings.http_host), settings.http_port, alive, ready)
+            endpoints = resources.enter_context(serve_http(settings))
+        alive, ready = endpoints.alive, endpoints.ready
         worker = _worker(settings, roles, resources)
         if roles & {Role.WORKER, Role.ANALYZER}:
             ready["worker"] = worker.is_ready
@@ -65,8 +68,12 @@ def serve(settings: Settings, chosen: Set[Role]) -> None:
         if roles != {Role.WORKER}:
             queue = resources.enter_context(closing(open_queue(settings)))
             if ledger := _wait_for_ledger(settings, stop):
-                loops = _loops(settings, roles, ledger, queue, worker)
-            if roles != {Role.LISTENER}:  # images are safe without the broker
+                store = open_store(settings)
+                if roles - {Role.WORKER, Role.CONSOLE}:
+                    loops = _loops(settings, roles, ledger, store, queue, worker)
+                if Role.CONSOLE in roles:
+                    endpoints.console = _console(settings, ledger, store, ready)
+            if roles & {Role.ANALYZER, Role.SENDER}:  # images are safe without the broker
                 ready["broker"] = queue.is_ready
 
         threads = [threading.Thread(target=run, args=[stop], name=n) for n, run in loops.items()]
@@ -91,7 +98,8 @@ def _is_well(thread: threading.Thread, stop: threading.Event) -> bool:
 
 
 def _check_roles(settings: Settings, chosen: Set[Role]) -> set[Role]:
-    if chosen - {Role.WORKER} and chosen != set(Role) and not settings.broker:
+    queued = chosen - {Role.WORKER, Role.CONSOLE}
+    if queued and chosen | {Role.CONSOLE} != set(Role) and not settings.broker:
         raise ConfigError("separate roles talk through RabbitMQ: give --broker AMQP_URL")
     if Role.SENDER in chosen and not settings.all_destinations:
         raise ConfigError("the sender needs --pacs AET@HOST:PORT, or `destinations`")
@@ -125,11 +133,26 @@ def _wait_for_ledger(settings: Settings, stop: threading.Event) -> Ledger | None
     return None
 
 
+def _console(settings: Settings, ledger: Ledger, store: Store, ready: Checks) -> ASGIApp:
+    from pillion.console.app import console  # the other roles start sooner without FastAPI
+    from pillion.console.site import Site
+
+    def health() -> dict[str, bool]:
+        return {name: check() for name, check in dict(ready).items() if name != "stopping"}
+
+    return console(Site(settings, ledger, store, site_wording(settings), health))
+
+
 def _loops(
-    settings: Settings, roles: Set[Role], ledger: Ledger, queue: Queue, worker: WorkerClient
+    settings: Settings,
+    roles: Set[Role],
+    ledger: Ledger,
+    store: Store,
+    queue: Queue,
+    worker: WorkerClient,
 ) -> dict[str, Loop]:
-    store, destinations = open_store(settings), settings.all_destinations
-    tasks = [ANALYZE, *map(delivery_task, destinations or settings.usual_destinations)]
+    destinations = settings.all_destinations
+    tasks = [ANALYZE, LEARN, *map(delivery_task, destinations or settings.usual_destinations)]
     for task in tasks:
         metrics.RETRIES.labels(task)
     REGISTRY.register(Gauges(ledger, store, queue, tasks))
@@ -145,12 +168,15 @@ def _loops(
     if Role.ANALYZER in roles:
         for labels in product(("none", *ROUTERS), Outcome):  # from zero: an alert sees the first
             metrics.OUTCOMES.labels(*labels)
-        pipeline = Pipeline(worker, site_wording(settings))
+        pipeline = Pipeline(worker, site_wording(settings), promoted(ledger, store))
         analyzer = Analyzer(ledger, store, queue, pipeline, settings)
         limit = Limit(MAX_ATTEMPTS, analyzer.give_up)
         loops[Role.ANALYZER] = Runner(
             Role.ANALYZER, ANALYZE, analyzer, ledger.jobs, queue, limit
         ).run
+        learner = Learner(ledger, store, settings)  # even with learning off, to end old jobs
+        limit = Limit(MAX_ATTEMPTS, learner.give_up)
+        loops["learner"] = Runner(Role.ANALYZER, LEARN, learner, ledger.jobs, queue, limit).run
     for name, destination in destinations.items() if Role.SENDER in roles else ():
         for kind, status in product(
             KINDS, (Delivery.PENDING, Delivery.DELIVERED, Delivery.REFUSED)

@@ -8,12 +8,11 @@ from sqlalchemy import Row
 
 from pillion.config import ConfigError, Settings
 from pillion.logs import study_id
-from pillion.state.history import Details, Rows
+from pillion.state.database import Rows
+from pillion.state.history import Details
 from pillion.state.ledger import Ledger
 from pillion.state.opening import LEDGER_FILE, open_ledger
-from pillion.state.states import Delivery, State
-
-UNFINISHED = (State.RECEIVING, State.ANALYZING, State.DELIVERING)
+from pillion.state.states import UNFINISHED, Delivery, State
 
 
 def existing_ledger(settings: Settings) -> Ledger:
@@ -40,10 +39,9 @@ def overview(ledger: Ledger, states: Sequence[State], limit: int) -> Iterator[st
     yield f"{'Study':20}  {'Last image':19}  {'State':10}  Outcome"
     for study in ledger.history.studies(None, states, limit):
         details = ledger.history.details(study.id)
-        latest = {one.analysis: one.document["outcome"] for one in details.results}
-        if len(latest) > 1 and not study.failure:  # what came before any analysis was meant
-            latest.pop(None, None)
-        words = [f"{name or 'no analysis'}: {outcome}" for name, outcome in latest.items()]
+        standing = [one for one in details.results if one.stands]
+        words = [f"{one.analysis or 'no analysis'}: {one.outcome}" for one in standing]
+        words += [one.verdict for one in standing if one.verdict]
         refusing = {one.destination for one in details.deliveries if one.status == Delivery.REFUSED}
         words += [f"partly refused by {name}" for name in sorted(refusing)]
         words += [f"{job.task} waits: {job.cause}" for job in details.jobs if job.cause]

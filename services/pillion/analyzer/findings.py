@@ -10,6 +10,8 @@ from pillion.reports.knowledge import knowledge_of
 from pillion.reports.measurements import measure, side_of, volume_ml
 from pillion.reports.result import Extent, Finding, Outcome, Result
 
+Answers = Sequence[tuple[Loaded, Segmentation | Declined]]
+
 
 @dataclass(frozen=True)
 class Examined:
@@ -20,9 +22,7 @@ class Examined:
     findings: Sequence[Finding]  # in the order of the labels
 
 
-def interpret(
-    result: Result, answers: Sequence[tuple[Loaded, Segmentation | Declined]]
-) -> tuple[Result, list[Examined]]:
+def interpret(result: Result, answers: Answers) -> tuple[Result, list[Examined]]:
     """`result` is the decline that stands if no answer is usable."""
     trusted: list[tuple[Loaded, Segmentation]] = []
     doubts, qualities, notes = [], [], list(result.notes)

@@ -3,23 +3,21 @@
 from collections.abc import Sequence
 
 import numpy as np
+from numpy.typing import NDArray
 from pydicom import Dataset
 
 from pillion.analyzer.findings import Examined
 from pillion.dicom.documents import build_key_image, build_summary
-from pillion.dicom.identity import printed_names, read_date
-from pillion.dicom.instances import text
 from pillion.dicom.provenance import Provenance, Written
 from pillion.dicom.segmentation import build_segmentation
 from pillion.dicom.structured_report import build_report
 from pillion.reports.key_image import key_image
 from pillion.reports.knowledge import knowledge_of
 from pillion.reports.picture import Picture, draw_heat, draw_slice, draw_view
+from pillion.reports.preview import View
 from pillion.reports.result import Finding, Result
 from pillion.reports.summary import AREAS_NAMED, Summary
-from pillion.reports.summary_pdf import Addressee, render_summary
 
-KINDS = ("seg", "report", "key-image", "summary")  # in the order of delivery
 USUAL_ORIENTATION = ("L", "F")
 
 
@@ -28,8 +26,8 @@ def build_objects(
     evidence: list[Dataset],
     examined: Sequence[Examined],
     summary: Summary | None,
-) -> list[tuple[str, Written]]:
-    """Each with its kind."""
+) -> tuple[list[tuple[str, Written]], Picture | None]:
+    """Each with its kind, and then the summary's picture."""
     result = provenance.result
     outlined = [one for one in examined if any(finding.extent for finding in one.findings)]
     segs = [
@@ -54,15 +52,11 @@ def build_objects(
         objects.append(
             ("key-image", build_key_image(provenance, number, header, image, orientation))
         )
-    if summary:
-        first, patient = shown[0][0] if shown else examined[0], provenance.identity
-        picture = pictures[0] if outlined else _draw(result, first, first.findings[:AREAS_NAMED])
-        addressee = Addressee(
-            printed_names(patient), text(patient, "PatientID"), read_date(patient, "StudyDate")
-        )
-        pdf = render_summary(summary, picture, addressee, provenance.revision)
-        objects.append(("summary", build_summary(provenance, summary.page.title, pdf)))
-    return objects
+    if not summary:
+        return objects, None
+    first = shown[0][0] if shown else examined[0]
+    picture = pictures[0] if outlined else _draw(result, first, first.findings[:AREAS_NAMED])
+    return [*objects, ("summary", build_summary(provenance, summary, picture))], picture
 
 
 def _draw(result: Result, one: Examined, findings: Sequence[Finding]) -> Picture:
@@ -72,6 +66,26 @@ def _draw(result: Result, one: Examined, findings: Sequence[Finding]) -> Picture
         return draw_slice(voxels, found.labels, affine, findings)
     if not knowledge.classes:
         return Picture(draw_view(voxels, found.labels, affine, findings), side=source.side)
-    heat = np.max([found.labels[0], *(found.heat[str(each.kind)] for each in findings)], axis=0)
-    image = draw_heat(voxels[0], heat, affine)
+    image = draw_heat(voxels[0], _heat(one, findings), affine)
     return Picture(image, source.orientation or USUAL_ORIENTATION, assumed=not source.orientation)
+
+
+def _heat(one: Examined, findings: Sequence[Finding]) -> NDArray[np.uint8]:
+    maps = [one.found.labels[0], *(one.found.heat[str(each.kind)] for each in findings)]
+    return np.asarray(np.max(maps, axis=0))
+
+
+def console_view(result: Result, one: Examined) -> View:
+    knowledge, image, found = knowledge_of(result), one.loaded.image, one.found
+    heat = _heat(one, one.findings)[None] if knowledge.classes else None
+    return View(
+        one.loaded.source.title,
+        image.voxels,
+        image.affine,
+        found.labels,
+        found.uncertainty if heat is None else heat,
+        "Uncertainty" if heat is None else "Heat map",
+        one.findings,
+        knowledge.upright,
+        one.loaded.source.orientation,
+    )

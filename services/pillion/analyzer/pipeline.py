@@ -1,21 +1,25 @@
 """From a route to a result and its DICOM objects. The service and the batch command share it."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, replace
+from functools import partial
 from typing import Any
 
-from pillion.analyzer.findings import Examined, interpret
+from pillion.analyzer.findings import Answers, Examined, interpret
 from pillion.analyzer.inputs import Inputs, load, series_uids
-from pillion.analyzer.objects import build_objects
+from pillion.analyzer.objects import build_objects, console_view
 from pillion.analyzer.routing.routes import Route
-from pillion.analyzer.worker_client import Request, WorkerClient
+from pillion.analyzer.worker_client import Declined, Request, WorkerClient
 from pillion.dicom.identity import identity
 from pillion.dicom.instances import text
 from pillion.dicom.provenance import Predecessor, Provenance, Written
 from pillion.metrics import STAGE_SECONDS
+from pillion.reports.picture import Picture
+from pillion.reports.preview import write_preview
 from pillion.reports.result import ANALYZED, Outcome, Result
 from pillion.reports.result_json import as_json
 from pillion.reports.summary import Summary, summarize
+from pillion.reports.text import report_sections
 from pillion.reports.wording import Wording
 
 
@@ -25,6 +29,7 @@ class Output:
     written: Sequence[tuple[str, Written]] = ()  # each with its kind
     inputs: str = ""  # a digest that changes when, and only when, the result could
     summary: Summary | None = None
+    preview: Callable[[], bytes] | None = None  # only the service has a use for it
 
     @property
     def document(self) -> dict[str, Any]:
@@ -39,6 +44,7 @@ class UnchangedError(Exception):
 class Pipeline:
     worker: WorkerClient
     wording: Wording
+    site_models: Callable[[str], Mapping[str, bytes]] = lambda analysis: {}
 
     def analyze(
         self,
@@ -52,7 +58,8 @@ class Pipeline:
             inputs = load(candidate)
             if inputs.digest == standing:
                 raise UnchangedError
-            result, examined = self._infer(inputs, study)
+            declined, answers = self._infer(inputs, study)
+            result, examined = interpret(declined, answers)
             if result.outcome is not Outcome.DECLINED:
                 break
 
@@ -66,11 +73,17 @@ class Pipeline:
             summary = summarize(result, self.wording) if result.outcome in ANALYZED else None
             made_from = inputs.digest + self.wording.digest
             provenance = Provenance(result, made_from, identity(evidence[0]), replaces)
-            objects = build_objects(provenance, evidence, examined, summary)
-        return Output(result, objects, inputs.digest, summary)
+            objects, picture = build_objects(provenance, evidence, examined, summary)
+        preview: Callable[[], bytes] | None = partial(_preview, result, examined, picture)
+        if result.outcome is Outcome.UNRELIABLE:
+            preview = partial(_withheld_preview, declined, answers)
+        declines = result.outcome is Outcome.DECLINED
+        return Output(result, objects, inputs.digest, summary, None if declines else preview)
 
-    def _infer(self, inputs: Inputs, study: str) -> tuple[Result, list[Examined]]:
+    def _infer(self, inputs: Inputs, study: str) -> tuple[Result, Answers]:
+        """The decline that stands if no answer is usable, and the answers."""
         route, answers = inputs.route, []
+        site_models = self.site_models(str(route.analysis))
         for one in inputs.loaded:
             request = Request(
                 str(route.analysis),
@@ -81,6 +94,7 @@ class Pipeline:
                 route.model,
                 route.min_score,
                 one.source.color,
+                site_models,
             )
             with STAGE_SECONDS.labels("inference").time():
                 answers.append((one, self.worker.analyze(request)))
@@ -91,4 +105,19 @@ class Pipeline:
             reason=route.reason,
             notes=tuple(route.notes),
         )
-        return interpret(declined, answers)
+        return declined, answers
+
+
+def _preview(result: Result, examined: Sequence[Examined], picture: Picture | None) -> bytes:
+    return write_preview([console_view(result, one) for one in examined], picture, None)
+
+
+def _withheld_preview(declined: Result, answers: Answers) -> bytes:
+    """What would have been sent, had it passed the quality check."""
+    trusting = [
+        (loaded, one if isinstance(one, Declined) else replace(one, doubt=None))
+        for loaded, one in answers
+    ]
+    result, examined = interpret(declined, trusting)
+    draft = report_sections(result)[0][1] if result.findings else None
+    return write_preview([console_view(result, one) for one in examined], None, draft)

@@ -15,10 +15,13 @@ from pillion.analyzer.routing import route
 from pillion.analyzer.routing.routes import Route
 from pillion.analyzer.worker_client import WorkerUnpreparedError
 from pillion.config import Settings
+from pillion.dicom.corrections import is_segmentation
 from pillion.dicom.instances import read_instance
-from pillion.dicom.provenance import Predecessor
+from pillion.dicom.provenance import KINDS, Predecessor
 from pillion.logs import describe
+from pillion.reports import preview
 from pillion.reports.result import Outcome, Result
+from pillion.reports.result_json import DETAIL
 from pillion.state.jobs import Job
 from pillion.state.ledger import Ledger
 from pillion.state.outages import OutageError
@@ -28,6 +31,7 @@ from pillion.state.runner import NotYetError
 from pillion.state.store import Store
 
 MAX_ATTEMPTS = 5
+HELD = {None: (), "summary": ("summary",), "everything": KINDS}
 
 log = structlog.get_logger()
 
@@ -36,6 +40,7 @@ log = structlog.get_logger()
 class Draft:
     new: Sequence[StoredResult]
     destinations: Mapping[str, Sequence[str]]  # by analysis
+    learn: bool = False  # the study has outlines from elsewhere, or may have cases to take back
 
 
 DRAFT = TypeAdapter(Draft)
@@ -68,14 +73,18 @@ class Analyzer:
     def _draft(self, job: Job) -> Draft:
         with metrics.STAGE_SECONDS.labels("route").time():
             lots = self.ledger.images.lots(job.study)
-            routes = route(read_study(lots, self.store, self.settings), self.settings)
+            instances = read_study(lots, self.store, self.settings)
+            routes = route(instances, self.settings)
         remaining = job.last_image_at + self.settings.longest_wait - time.time()
         if remaining > 0 and (waiting := next((one for one in routes if one.incomplete), None)):
             raise NotYetError(waiting.reason or "a better series is incomplete", remaining)
         earlier = self.ledger.results.of(job.study)
         outputs = [output for one in routes if (output := self._analyze(job, one, earlier))]
         destinations = {one.analysis: one.destinations for one in routes if one.analysis}
-        return Draft([self._store(job, output) for output in outputs], destinations)
+        learn = self.settings.learning and (
+            any(map(is_segmentation, instances)) or bool(self.ledger.cases.of(job.study))
+        )
+        return Draft([self._store(job, output) for output in outputs], destinations, learn)
 
     def _analyze(self, job: Job, chosen: Route, earlier: list[StoredResult]) -> Output | None:
         own = [result for result in earlier if result.analysis == chosen.analysis]
@@ -106,7 +115,9 @@ class Analyzer:
             (one.analysis, one.document["outcome"], one.document["reason"]) for one in draft.new
         ]
         failure = next((reason for _, outcome, reason in told if outcome == Outcome.FAILED), None)
-        if not self.ledger.results.record(job, draft.new, draft.destinations, failure):
+        held = {name: HELD[one.after_review] for name, one in self.settings.destinations.items()}
+        results = self.ledger.results
+        if not results.record(job, draft.new, draft.destinations, failure, held, learn=draft.learn):
             log.info("more images arrived; the study will be analyzed again")
             return
         for analysis, outcome, reason in told:
@@ -118,15 +129,14 @@ class Analyzer:
 
     def _store(self, job: Job, output: Output) -> StoredResult:
         objects = [
-            StoredObject(
-                one.dataset.SOPInstanceUID,
-                kind,
-                self.store.put(job.study, one.data),
-                one.dataset.SeriesInstanceUID,
-            )
+            StoredObject.put(self.store, job.study, kind, one.dataset, one.data)
             for kind, one in output.written
         ]
-        return StoredResult(output.result.analysis, output.inputs, output.document, objects)
+        files = {}
+        if output.preview:
+            files[preview.FILE] = self.store.put(job.study, output.preview(), ".zip")
+        result, detail = output.result, DETAIL.dump_python(output.result, mode="json")
+        return StoredResult(result.analysis, output.inputs, output.document, objects, detail, files)
 
     def _latest_report(self, earlier: list[StoredResult]) -> Predecessor | None:
         reports = [one for result in earlier for one in result.objects if one.kind == "report"]

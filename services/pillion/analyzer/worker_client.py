@@ -3,6 +3,7 @@
 import time
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
+from typing import Any
 
 import grpc
 import numpy as np
@@ -13,7 +14,7 @@ from pillion.logs import SafeError
 from pillion.state.outages import OutageError
 from pillion.worker_channel import is_serving, open_channel
 from pillion_protos import arrays
-from pillion_protos.worker_pb2 import AnalyzeRequest, Answer, Companion, Lesion, Task
+from pillion_protos.worker_pb2 import AnalyzeRequest, Answer, Companion, Lesion, SiteModel, Task
 from pillion_protos.worker_pb2_grpc import WorkerServiceStub
 
 
@@ -41,6 +42,7 @@ class Request:
     model: str | None = None
     min_score: float | None = None
     color: bool = False
+    site_models: Mapping[str, bytes] = field(default_factory=dict)  # by kind
 
 
 @dataclass(frozen=True)
@@ -63,6 +65,8 @@ class Segmentation:
     likely: str | None = None
     heat: Mapping[str, NDArray[np.uint8]] = field(default_factory=dict)  # by a lesion's kind
     drafts: Mapping[str, list[list[str]]] = field(default_factory=dict)  # by section
+    uncertainty: NDArray[np.uint8] | None = None
+    table: Mapping[str, NDArray[np.float32]] = field(default_factory=dict)  # by column
 
 
 class WorkerClient:
@@ -98,8 +102,7 @@ class WorkerClient:
 
 def _segmentation(answer: Answer, chunks: Iterator[bytes]) -> Segmentation:
     found = answer.segmentation
-    headers = {"labels": found.labels, "parts": found.parts, "heat": found.heat}
-    sent = {name: header for name, header in headers.items() if header.shape}
+    sent = {name: getattr(found, name) for name in arrays.ANSWERED if found.HasField(name)}
     maps = dict(zip(sent, arrays.assemble(list(sent.values()), chunks), strict=True))
     drafts: dict[str, list[list[str]]] = {}
     for draft in found.drafts:
@@ -117,10 +120,13 @@ def _segmentation(answer: Answer, chunks: Iterator[bytes]) -> Segmentation:
         found.likely or None,
         {one.kind: heat for one, heat in zip(found.lesions, maps.get("heat", ()), strict=False)},
         drafts,
+        maps.get("uncertainty"),
+        {name: maps["table"][:, number] for number, name in enumerate(found.columns)},
     )
 
 
 def _messages(request: Request) -> Iterator[AnalyzeRequest]:
+    archives = {kind: np.frombuffer(one, np.uint8) for kind, one in request.site_models.items()}
     task = Task(
         analysis=request.analysis,
         study_id=request.study,
@@ -134,7 +140,9 @@ def _messages(request: Request) -> Iterator[AnalyzeRequest]:
         model=request.model,
         min_score=request.min_score,
         color=request.color,
+        site_models=[SiteModel(kind=k, archive=arrays.header(one)) for k, one in archives.items()],
     )
     yield AnalyzeRequest(task=task)
-    for image in (request.image, *request.companions.values()):
-        yield from (AnalyzeRequest(chunk=chunk) for chunk in arrays.chunks(image.voxels))
+    sent: list[NDArray[Any]] = [one.voxels for one in (request.image, *request.companions.values())]
+    for array in (*sent, *archives.values()):
+        yield from (AnalyzeRequest(chunk=chunk) for chunk in arrays.chunks(array))

@@ -7,7 +7,7 @@ from typing import Annotated
 import typer
 from typer import Argument, Option
 
-from pillion.cli import administration, models
+from pillion.cli import accounts, administration, models
 from pillion.cli.options import Broker, ConfigFile, DataDir, Pacs, plain_errors
 from pillion.roles import Role
 
@@ -49,7 +49,7 @@ def serve(
         list[str] | None,
         Option(metavar="AET[@ADDRESS]", help="An allowed sender; needed beyond loopback."),
     ] = None,
-    http_port: Annotated[int | None, Option(help="Metrics and probes. [default: 8112]")] = None,
+    http_port: Annotated[int | None, Option(help="Console and probes. [default: 8112]")] = None,
     data_dir: DataDir = None,
     broker: Broker = None,
     quiet_seconds: Annotated[
@@ -82,6 +82,9 @@ def serve(
 def analyze(
     paths: Annotated[list[Path], Argument(metavar="PATH...", help="DICOM files and folders.")],
     out: Annotated[Path, Option(metavar="DIR", help="Gets one folder per study.")],
+    model: Annotated[
+        Path | None, Option(metavar="DIR", help="A model of your own, in place of the shipped one.")
+    ] = None,
     config: ConfigFile = None,
 ) -> None:
     """Analyze studies on disk. Exits with 1 if an analysis failed."""
@@ -98,7 +101,7 @@ def analyze(
         with nullcontext(remote) if remote else run_worker(None, settings, brief=True) as address:
             from pillion.batch import analyze_paths
 
-            succeeded = analyze_paths(paths, out, settings, address)
+            succeeded = analyze_paths(paths, out, settings, address, model)
     raise typer.Exit(0 if succeeded else 1)
 
 
@@ -120,3 +123,4 @@ def demo(
 
 app.add_typer(administration.app)
 app.add_typer(models.app)
+app.add_typer(accounts.app, name="user", help="Manage the console's accounts.")

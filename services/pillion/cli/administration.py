@@ -1,15 +1,12 @@
 """The subcommands for looking after a running Pillion."""
 
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated
+from typing import Annotated
 
 import typer
 from typer import Argument, Option
 
-from pillion.cli.options import Broker, ConfigFile, DataDir, Pacs, plain_errors
-
-if TYPE_CHECKING:
-    from pillion.state.ledger import Ledger
+from pillion.cli.options import Broker, ConfigFile, DataDir, Pacs, ledger_of, plain_errors
 
 app = typer.Typer()
 
@@ -102,11 +99,11 @@ def status(
 ) -> None:
     """List the latest studies, or show all about the named ones."""
     from pillion import status as view
-    from pillion.state.states import State
+    from pillion.state.states import UNFINISHED, State
 
     with plain_errors():
-        ledger = _ledger(config, data_dir)
-        states = [*view.UNFINISHED * unfinished, *[State.FAILED] * failed]
+        ledger = ledger_of(config, data_dir)
+        states = [*UNFINISHED * unfinished, *[State.FAILED] * failed]
         lines = [] if studies else [*view.overview(ledger, states, limit)]
         for study in view.find(ledger, studies or []):
             lines += view.describe_study(study, ledger.history.details(study.id))
@@ -127,7 +124,7 @@ def retry(
     if not (studies or failed):
         raise typer.BadParameter("name a study, or give --failed")
     with plain_errors():
-        ledger = _ledger(config, data_dir)
+        ledger = ledger_of(config, data_dir)
         chosen = [*view.find(ledger, studies or [])]
         chosen += ledger.history.studies(None, [State.FAILED]) if failed else []
         typer.echo("\n".join(view.retry(ledger, chosen)) or "No study has failed.")
@@ -137,7 +134,7 @@ def retry(
 def abandon(destination: str, config: ConfigFile = None, data_dir: DataDir = None) -> None:
     """Give up the results that wait for a destination which is gone for good."""
     with plain_errors():
-        count = _ledger(config, data_dir).results.abandon(destination)
+        count = ledger_of(config, data_dir).results.abandon(destination)
     typer.echo(f"{count} studies no longer wait for {destination}.")
 
 
@@ -151,10 +148,3 @@ def migrate(config: ConfigFile = None, data_dir: DataDir = None) -> None:
     with plain_errors():
         open_ledger(load_settings(config, data_dir=data_dir))
     typer.echo(f"The ledger has format {FORMAT_VERSION}.")
-
-
-def _ledger(config: Path | None, data_dir: Path | None) -> "Ledger":
-    from pillion.config import load_settings
-    from pillion.status import existing_ledger
-
-    return existing_ledger(load_settings(config, data_dir=data_dir))

@@ -3,10 +3,13 @@
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
-from typing import Annotated
+from typing import TYPE_CHECKING, Annotated
 
 import typer
 from typer import Option
+
+if TYPE_CHECKING:
+    from pillion.state.ledger import Ledger
 
 ConfigFile = Annotated[
     Path | None, Option("--config", envvar="PILLION_CONFIG", help="A YAML file of settings.")
@@ -26,3 +29,10 @@ def plain_errors() -> Iterator[None]:
     except (ConfigError, SafeError, OSError) as error:
         typer.echo(f"Error: {error}", err=True)
         raise typer.Exit(2) from None
+
+
+def ledger_of(config: Path | None, data_dir: Path | None) -> "Ledger":
+    from pillion.config import load_settings
+    from pillion.status import existing_ledger
+
+    return existing_ledger(load_settings(config, data_dir=data_dir))

@@ -52,7 +52,9 @@ def _variables() -> dict[str, Any]:
     try:
         return EnvSettingsSource(Settings)() | files
     except SettingsError:
-        raise ConfigError("PILLION_DESTINATIONS and PILLION_RULES must hold JSON") from None
+        raise ConfigError(
+            "PILLION_DESTINATIONS, PILLION_RULES and PILLION_OIDC must hold JSON"
+        ) from None
 
 
 def _read(file: Path) -> bytes:
@@ -63,7 +65,7 @@ def _read(file: Path) -> bytes:
 
 
 def _place(location: tuple[int | str, ...]) -> list[str]:
-    nested = location[:1] in (("rules",), ("destinations",))
+    nested = location[:1] in (("rules",), ("destinations",), ("oidc",))
     parts = location[: 3 if nested else 1]
     return [f"rule {part + 1}" if isinstance(part, int) else part for part in parts]
 

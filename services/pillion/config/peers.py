@@ -5,10 +5,12 @@ import re
 from dataclasses import dataclass
 from ipaddress import IPv4Network, IPv6Network, ip_address, ip_network
 from pathlib import Path
-from typing import Annotated, Any, Self
+from typing import Annotated, Any, Literal, Self
 from urllib.parse import urlsplit
 
 from pydantic import AfterValidator, BaseModel, PlainValidator, model_validator
+
+CONSOLE, CONSOLE_ONLY = "CONSOLE", "CONSOLE-ONLY"  # the AE titles of what is dropped on a page
 
 
 def checked_title(text: str) -> str:
@@ -50,6 +52,7 @@ class Destination(BaseModel, extra="forbid", frozen=True):
     url: Annotated[str, AfterValidator(_web_address)] | None = None
     authorization_file: Path | None = None
     authorization_variable: str | None = None
+    after_review: Literal["summary", "everything"] | None = None
 
     @model_validator(mode="before")
     @classmethod

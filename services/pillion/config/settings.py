@@ -3,6 +3,7 @@
 from ipaddress import ip_address
 from pathlib import Path
 from typing import Annotated, Literal, Self
+from urllib.parse import urlsplit
 
 from pydantic import (
     AfterValidator,
@@ -17,6 +18,7 @@ from pydantic import (
 )
 from pydantic_settings import BaseSettings, NoDecode, SettingsConfigDict
 
+from pillion.config.identity_provider import IdentityProvider
 from pillion.config.peers import AllowedSender, Destination, Node, checked_title
 from pillion.config.rules import Rule, shipped_rules
 
@@ -67,6 +69,12 @@ class Settings(BaseSettings):
         Literal["debug", "info", "warning", "error"], BeforeValidator(lambda v: str(v).lower())
     ] = "info"
 
+    console_url: Annotated[str, _starts_with("https://", "http://")] | None = None
+    viewer_url: Annotated[str, StringConstraints(pattern=r"^[A-Za-z][\w+.-]*://")] | None = None
+    session_minutes: Annotated[float, Field(gt=0, le=720)] = 30
+    oidc: IdentityProvider | None = None
+    learning: bool = False
+
     data_dir: Place = Path("pillion-data")
     database: Annotated[SecretStr, _starts_with("postgresql://", "postgres://")] | None = None
     store: Annotated[str, _starts_with("s3://")] | None = None
@@ -82,6 +90,7 @@ class Settings(BaseSettings):
     tls_authority: Place | None = None
     dicom_tls: bool = False
     worker_tls: bool = False
+    http_tls: bool = False
 
     quiet_seconds: Seconds = 10
     wait_seconds: Seconds | None = None
@@ -157,6 +166,16 @@ class Settings(BaseSettings):
             raise ValueError("tls_certificate and tls_key go together")
         if (self.dicom_tls or self.worker_tls) and not (self.tls_key and self.tls_authority):
             raise ValueError("dicom_tls and worker_tls need tls_certificate, _key and _authority")
+        if self.http_tls and not self.tls_key:
+            raise ValueError("http_tls needs tls_certificate and tls_key")
+        return self
+
+    @model_validator(mode="after")
+    def _console_knows_its_address(self) -> Self:
+        if self.oidc and not self.console_url:
+            raise ValueError("oidc needs console_url, to which the provider sends people back")
+        if urlsplit(self.console_url or "").path.strip("/"):
+            raise ValueError("console_url cannot have a path; give the console a host of its own")
         return self
 
     @model_validator(mode="after")

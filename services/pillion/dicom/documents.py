@@ -6,9 +6,13 @@ from PIL.Image import Image
 from pydicom import Dataset
 from pydicom.uid import EncapsulatedPDFStorage
 
+from pillion.dicom.identity import printed_names, read_date
 from pillion.dicom.instances import text
 from pillion.dicom.provenance import Provenance, Written
 from pillion.reports.knowledge import knowledge_of
+from pillion.reports.picture import Picture
+from pillion.reports.summary import Summary
+from pillion.reports.summary_pdf import Addressee, render_summary
 
 
 def build_key_image(
@@ -37,19 +41,23 @@ def build_key_image(
     return provenance.sign(image)
 
 
-def build_summary(provenance: Provenance, title: str, pdf: bytes) -> Written:
+def build_summary(provenance: Provenance, summary: Summary, picture: Picture) -> Written:
+    patient, reviewed = provenance.identity, provenance.result.review
+    day = read_date(patient, "StudyDate")
+    addressee = Addressee(printed_names(patient), text(patient, "PatientID"), day)
+    pdf = render_summary(summary, picture, addressee, provenance.revision)
     document = hd.SOPClass(
         study_instance_uid=provenance.identity.StudyInstanceUID,
         sop_class_uid=EncapsulatedPDFStorage,
         modality="DOC",
-        **provenance.arguments("summary", "patient summary"),
+        **provenance.arguments("summary", "reviewed summary" if reviewed else "patient summary"),
     )
     document.ConversionType = "WSD"
     document.AcquisitionDateTime = ""
     document.BurnedInAnnotation = "YES"
-    document.DocumentTitle = title
+    document.DocumentTitle = summary.page.title
     document.ConceptNameCodeSequence = []
-    document.VerificationFlag = "UNVERIFIED"
+    document.VerificationFlag = "VERIFIED" if reviewed else "UNVERIFIED"
     document.MIMETypeOfEncapsulatedDocument = "application/pdf"
     document.EncapsulatedDocument = pdf + b"\0" * (len(pdf) % 2)
     document.EncapsulatedDocumentLength = len(pdf)

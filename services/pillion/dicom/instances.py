@@ -12,7 +12,7 @@ from typing import Any
 import pydicom
 from pydicom import Dataset
 from pydicom.dataset import FileMetaDataset
-from pydicom.filereader import data_element_generator
+from pydicom.filereader import data_element_generator, read_dataset, read_preamble
 from pydicom.multival import MultiValue
 from pydicom.pixels.utils import get_expected_length
 from pydicom.uid import (
@@ -91,6 +91,15 @@ def file_start(sop_class: str, sop_uid: str, syntax: str, senders: tuple[str, st
     group += b"".join(element(number, b"UI", uid) for number, uid in uids.items())
     group += element(0x17, b"AE", senders[0]) + element(0x18, b"AE", senders[1])
     return bytes(128) + b"DICM" + struct.pack("<HH2sHI", 2, 0, b"UL", 4, len(group)) + group
+
+
+def from_senders(data: bytes, senders: tuple[str, str], largest: int) -> bytes:
+    """A file as if it had come by C-STORE between these AE titles, whatever its header says."""
+    header, file = read_instance(lambda: data, largest).header, BytesIO(data)
+    read_preamble(file, force=True)
+    read_dataset(file, False, True, stop_when=lambda tag, *_: tag >> 16 != 2)
+    uids = header.SOPClassUID, header.SOPInstanceUID, header.file_meta.TransferSyntaxUID
+    return file_start(*uids, senders) + data[file.tell() :]
 
 
 def encode(dataset: Dataset) -> bytes:

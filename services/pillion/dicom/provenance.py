@@ -18,7 +18,7 @@ from pillion.version import IMPLEMENTATION_UID, VERSION
 
 MANUFACTURER = "Pillion"
 _NAMESPACE = uuid.UUID("5b0f3c0e-7d0a-4c58-9a52-0c6f1d3e8b41")
-_SERIES_NUMBERS = {"seg": 9001, "report": 9002, "key-image": 9003, "summary": 9004}
+KINDS = ("seg", "report", "key-image", "summary")  # in the order of delivery
 
 
 def derived_uid(*parts: str) -> str:
@@ -36,9 +36,7 @@ class Predecessor:
     """The SR that a revision replaces."""
 
     revision: int
-    series_uid: (
-        str | None
-    )  # unknown for a report that is older than the ledger's format, and deleted
+    series_uid: str | None  # unknown for a deleted report from a ledger of format 1
     sop_uid: str
 
 
@@ -77,7 +75,7 @@ class Provenance:
             description += f" (revision {self.revision})"
         return {
             "series_instance_uid": self.uid(f"{kind} series {1 if shared else number}"),
-            "series_number": _SERIES_NUMBERS[kind] + 10 * (self.revision - 1),
+            "series_number": 9001 + KINDS.index(kind) + 10 * (self.revision - 1),
             "series_description": f"{knowledge_of(self.result).series} {description}"[:64],
             "sop_instance_uid": self.uid(f"{kind} {number}"),
             "instance_number": number,

@@ -55,16 +55,16 @@ class Source:
         """With bright as high, as (slice, row, column). Only one full plane is held at a time."""
         if self.color:
             ((_, channels),) = decode_planes(self.planes, colors)
-            return np.stack([self._reduced(channel) for channel in channels])
+            return np.stack([self.reduce(channel) for channel in channels])
         voxels = np.empty(0, np.float32)
         for place, values in decode_planes(self.planes):
-            values = self._reduced(values)
+            values = self.reduce(values)
             if not voxels.size:
                 voxels = np.empty((len(self.planes), *values.shape), np.float32)
             voxels[place] = values
         return voxels
 
-    def _reduced(self, plane: NDArray[np.float32]) -> NDArray[np.float32]:
+    def reduce(self, plane: NDArray[np.float32]) -> NDArray[np.float32]:
         values = plane[self.region]
         return (
             np.asarray(Image.fromarray(values).reduce(self.factor)) if self.factor > 1 else values

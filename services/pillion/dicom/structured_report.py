@@ -14,7 +14,7 @@ from pillion.dicom.provenance import MANUFACTURER, Predecessor, Provenance, Writ
 from pillion.dicom.sources import Source
 from pillion.reports.knowledge import knowledge_of
 from pillion.reports.result import Axis, Finding, Outcome, Side
-from pillion.reports.text import report_sections
+from pillion.reports.text import Sections, report_sections
 
 _LATERALITY: dict[Side | None, Code] = {
     Side.LEFT: codes.SCT.Left,
@@ -28,8 +28,8 @@ _DESCRIPTIONS = {
     Outcome.DECLINED: "report: not analyzed",
 }
 _SECTIONS = {"Findings": codes.DCM.Finding, "Impression": codes.DCM.Impression}
-_TEXT_REPORT = Code("18748-4", "LN", "Diagnostic Imaging Report")
-_QUALITATIVE_EVALUATIONS = Code("C0034375", "UMLS", "Qualitative Evaluations")
+TEXT_REPORT = Code("18748-4", "LN", "Diagnostic Imaging Report")
+QUALITATIVE_EVALUATIONS = Code("C0034375", "UMLS", "Qualitative Evaluations")
 _MILLILITRE = Code("ml", "UCUM", "ml")
 _MILLIMETRE = Code("mm", "UCUM", "mm")
 _PIXELS = Code("{pixels}", "UCUM", "pixels")
@@ -42,7 +42,7 @@ def build_report(
     """`located` has each outlined finding with its source; `evidence` is every object to list."""
     result, replaces = provenance.result, provenance.replaces
     # OHIF draws only coordinates under the usual title, and shows the text under any other.
-    title = codes.DCM.ImagingMeasurementReport if located else _TEXT_REPORT
+    title = codes.DCM.ImagingMeasurementReport if located else TEXT_REPORT
     root = sr.ContainerContentItem(title, template_id="1500")
     device = sr.DeviceObserverIdentifyingAttributes(
         provenance.device_uid, MANUFACTURER, MANUFACTURER, result.model
@@ -55,19 +55,13 @@ def build_report(
     ]
     if groups := [_group(provenance, *pair) for pair in located]:
         content.append(_container(codes.DCM.ImagingMeasurements, groups))
-    texts = [
-        sr.TextContentItem(_SECTIONS.get(heading, codes.DCM.Comment), text, _CONTAINS)
-        for heading, text in report_sections(result)
-    ]
-    if replaces:
-        replaced = f"Replaces the report {replaces.sop_uid} and the results beside it."
-        texts.append(sr.TextContentItem(codes.DCM.Comment, replaced, _CONTAINS))
+    texts = text_items(provenance, report_sections(result))
     coded = [
         sr.CodeContentItem(codes.DCM.Finding, knowledge.classes[finding.kind].code, _CONTAINS)
         for finding in result.findings
         if finding.kind
     ]
-    content.append(_container(_QUALITATIVE_EVALUATIONS, [*texts, *coded]))
+    content.append(_container(QUALITATIVE_EVALUATIONS, [*texts, *coded]))
     root.ContentSequence = sr.ContentSequence(content)
 
     report = sr.Comprehensive3DSR(
@@ -78,6 +72,16 @@ def build_report(
         **provenance.arguments("report", _DESCRIPTIONS[result.outcome]),
     )
     return provenance.sign(report)
+
+
+def text_items(provenance: Provenance, sections: Sections) -> list[sr.ContentItem]:
+    if replaces := provenance.replaces:
+        beside = "" if provenance.result.review else " and the results beside it"
+        sections = [*sections, ("", f"Replaces the report {replaces.sop_uid}{beside}.")]
+    return [
+        sr.TextContentItem(_SECTIONS.get(heading, codes.DCM.Comment), text, _CONTAINS)
+        for heading, text in sections
+    ]
 
 
 def _group(provenance: Provenance, finding: Finding, source: Source) -> sr.ContentItem:

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from pynetdicom import evt
 from pynetdicom.association import Association
 
-from pillion.listener.replies import CANNOT_UNDERSTAND, OUT_OF_RESOURCES, RefusalError
+from pillion.intake import CANNOT_UNDERSTAND, OUT_OF_RESOURCES, RefusalError
 
 LEAST_SHARED = 2**30
 

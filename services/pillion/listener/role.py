@@ -17,15 +17,15 @@ from pillion import metrics
 from pillion.config import Settings
 from pillion.dicom.instances import file_start
 from pillion.dicom_network import application_entity, no_delay, wait_instead_of_polling
+from pillion.intake import ALERTS, OUT_OF_RESOURCES, Intake, RefusalError
 from pillion.listener.buffers import Buffers
 from pillion.listener.contexts import supported_contexts
-from pillion.listener.intake import ALERTS, Intake
-from pillion.listener.replies import OUT_OF_RESOURCES, SUCCESS, RefusalError, reply
 from pillion.logs import describe
 from pillion.state.ledger import Ledger
 from pillion.state.store import Store
 from pillion.tls import server_context
 
+SUCCESS = 0x0000
 MAX_ASSOCIATIONS = 100
 HOLD_SECONDS = 3.0  # renewed while the sender is connected, so a crash leaves no hold behind
 DRAIN_SECONDS = 10.0
@@ -131,11 +131,11 @@ class Listener:
             metrics.IMAGES.labels(
                 "error" if refusal.status == OUT_OF_RESOURCES else "invalid"
             ).inc()
-            return reply(refusal.status, str(refusal))
+            return _reply(refusal.status, str(refusal))
         except Exception as error:
             log.error("cannot store an image", cause=describe(error), sender=sender)
             metrics.IMAGES.labels("error").inc()
-            return reply(OUT_OF_RESOURCES, "cannot store it now; send it again later")
+            return _reply(OUT_OF_RESOURCES, "cannot store it now; send it again later")
         finally:
             self._buffers.release(association)
         metrics.IMAGES.labels("stored" if study else "own").inc()
@@ -145,7 +145,7 @@ class Listener:
                 counts = self._open.get(association, {})
                 counts[study] = counts.get(study, 0) + 1
                 self._recent[study] = time.monotonic()
-        return reply(SUCCESS)
+        return _reply(SUCCESS)
 
     def _forget(self, association: Association) -> None:
         self._buffers.release(association)
@@ -172,6 +172,14 @@ class Listener:
                         self._jobs.release(study, self._name)
         except Exception as error:
             log.warning("cannot change a study's wait", cause=describe(error))
+
+
+def _reply(status: int, comment: str | None = None) -> Dataset:
+    answer = Dataset()
+    answer.Status = status
+    if comment:
+        answer.ErrorComment = comment[:64]
+    return answer
 
 
 def _as_file(event: evt.Event) -> bytes:

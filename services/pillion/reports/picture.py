@@ -14,6 +14,7 @@ from pillion.reports.typefaces import BOLD, FONTS
 OUTLINE_COLOR = (255, 140, 0)
 SIZE = 768
 HEAT_OPACITY = 0.55
+HEAD_WHITE = 2.4
 _LETTERS = ("RL", "AP", "FH")  # the negative and positive end of each LPS axis
 _OPPOSITE = dict(zip("RLAPFH", "LRPAHF", strict=True))
 
@@ -28,15 +29,14 @@ class Picture:
 
     @property
     def edges(self) -> dict[str, str]:
-        if not self.orientation:
-            return {}
-        right, bottom = self.orientation
-        return {
-            "left": _OPPOSITE[right],
-            "right": right,
-            "top": _OPPOSITE[bottom],
-            "bottom": bottom,
-        }
+        return edges_of(self.orientation)
+
+
+def edges_of(orientation: tuple[str, str] | None) -> dict[str, str]:
+    if not orientation:
+        return {}
+    right, bottom = orientation
+    return {"left": _OPPOSITE[right], "right": right, "top": _OPPOSITE[bottom], "bottom": bottom}
 
 
 def draw_view(
@@ -47,7 +47,7 @@ def draw_view(
 ) -> Image.Image:
     """A picture as it is stored; of several slices, the one through the first finding."""
     index = _first_slice(findings, len(voxels) // 2)
-    shown = voxels if len(voxels) > len(labels) else [_window(voxels[index], np.inf)]  # color
+    shown = voxels if len(voxels) > len(labels) else [windowed(voxels[index], np.inf)]  # color
     planes = _trim(np.stack([*shown, labels[index]]).astype(np.uint8), air=12)
     return _draw(planes, affine[:3, 1], affine[:3, 2], findings)
 
@@ -56,7 +56,7 @@ def draw_heat(
     plane: NDArray[np.float32], heat: NDArray[np.uint8], affine: NDArray[np.float64]
 ) -> Image.Image:
     opacity = heat * (HEAT_OPACITY / 255)
-    gray = _window(plane, np.inf) * (1 - opacity)
+    gray = windowed(plane, np.inf) * (1 - opacity)
     planes = np.stack([*(gray + opacity * value for value in OUTLINE_COLOR), np.zeros_like(gray)])
     return _draw(planes.astype(np.uint8), affine[:3, 1], affine[:3, 2], ())
 
@@ -69,7 +69,15 @@ def draw_slice(
 ) -> Picture:
     """A head's slice through the first finding's long axis, or else one above the middle."""
     index = _first_slice(findings, int(len(voxels) * (0.6 if affine[2, 0] > 0 else 0.4)))
-    planes = _trim(np.stack([_window(voxels[index], 2.4), labels[index]]), air=40)
+    planes = _trim(np.stack([windowed(voxels[index], HEAD_WHITE), labels[index]]), air=40)
+    planes, down, right, orientation = hung(planes, affine)
+    return Picture(_draw(planes, down, right, findings), orientation)
+
+
+def hung(
+    planes: NDArray[np.uint8], affine: NDArray[np.float64]
+) -> tuple[NDArray[np.uint8], NDArray[np.float64], NDArray[np.float64], tuple[str, str]]:
+    """A head's slices turned upright, the steps down and right in them, and their orientation."""
     down, right = affine[:3, 1], affine[:3, 2]
     normal = int(np.abs(np.cross(down, right)).argmax())
     right_axis, down_axis = (axis for axis in range(3) if axis != normal)
@@ -79,8 +87,7 @@ def draw_slice(
         planes = planes[:, :, ::-1]
     if (down[down_axis] < 0) != (down_axis == 2):  # the top of the head is up
         planes = planes[:, ::-1]
-    orientation = (_LETTERS[right_axis][1], "P" if down_axis == 1 else "F")
-    return Picture(_draw(planes, down, right, findings), orientation)
+    return planes, down, right, (_LETTERS[right_axis][1], "P" if down_axis == 1 else "F")
 
 
 def _first_slice(findings: Sequence[Finding], otherwise: int) -> int:
@@ -114,12 +121,15 @@ def _draw(
     return image
 
 
-def _window(plane: NDArray[np.float32], brightest: float) -> NDArray[np.uint8]:
+def windowed(values: NDArray[np.float32], brightest: float) -> NDArray[np.uint8]:
     """White is at most `brightest` times the tissue's median."""
-    above_air = np.maximum(plane - np.percentile(plane, 1), 0)
-    tissue = above_air[above_air >= above_air.mean()]
-    white = min(np.percentile(tissue, 99.8), brightest * float(np.median(tissue))) or 1
-    return np.asarray((np.minimum(above_air / white, 1) * 255).astype(np.uint8))
+    sample = values[::2, ::4, ::4] if values.ndim == 3 and len(values) > 1 else values
+    air = np.float32(np.percentile(sample, 1))
+    above_air = np.maximum(sample - air, 0)
+    tissue = above_air[above_air >= min(above_air.mean(), above_air.max())]
+    white = min(float(np.percentile(tissue, 99.8)), brightest * float(np.median(tissue))) or 1
+    scaled = (values - air) * (255 / white)
+    return np.asarray(np.clip(scaled, 0, 255, out=scaled).astype(np.uint8))
 
 
 def _trim(planes: NDArray[np.uint8], air: int) -> NDArray[np.uint8]:

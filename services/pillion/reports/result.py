@@ -2,6 +2,7 @@
 
 from collections.abc import Mapping
 from dataclasses import dataclass, field
+from datetime import datetime
 from enum import StrEnum
 
 Point = tuple[float, float]  # row and column, where whole numbers are pixel centres
@@ -16,6 +17,19 @@ class Outcome(StrEnum):
 
 
 ANALYZED = (Outcome.FINDINGS, Outcome.NOTHING_FOUND)
+
+
+class Verdict(StrEnum):
+    ACCEPTED = "accepted"
+    REJECTED = "rejected"
+
+
+@dataclass(frozen=True)
+class Review:
+    verdict: Verdict
+    reviewer: str
+    at: datetime
+    edited: bool = False
 
 
 class Side(StrEnum):
@@ -74,3 +88,4 @@ class Result:
     assessed: tuple[str, ...] = ()  # the classes that could have been reported
     likely: str | None = None  # one of exclusive classes, unless the model abstained
     drafts: Mapping[str, list[list[str]]] = field(default_factory=dict)  # unchecked, by section
+    review: Review | None = None

@@ -2,9 +2,13 @@
 
 from typing import Any
 
+from pydantic import TypeAdapter
+
 from pillion.reports.result import Finding, Result
 from pillion.reports.summary import Summary
-from pillion.reports.text import report_sections
+from pillion.reports.text import as_text, report_sections
+
+DETAIL = TypeAdapter(Result)  # the whole of a result, from which a review writes its summary
 
 
 def as_json(result: Result, summary: Summary | None = None) -> dict[str, Any]:
@@ -17,7 +21,7 @@ def as_json(result: Result, summary: Summary | None = None) -> dict[str, Any]:
         "quality": result.quality,
         "findings": [_finding(finding) for finding in result.findings],
         "scores": dict(result.scores),
-        "report": "\n".join(f"{heading}: {text}" for heading, text in report_sections(result)),
+        "report": as_text(report_sections(result)),
         "summary": summary and summary.text,
     }
 

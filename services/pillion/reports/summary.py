@@ -24,6 +24,7 @@ class Summary:
     wording: Wording
     page: Page
     marked: bool
+    introduction: str
     sections: dict[Topic, Section]
     notice: str
 
@@ -41,7 +42,7 @@ class Summary:
         opening = [self.page.title, self.wording.site_name, self.subject]
         blocks = [
             "\n".join(filter(None, opening)),
-            self.wording.common.introduction,
+            self.introduction,
             *("\n".join([s.heading, *s.paragraphs, *s.bullets]) for s in self.sections.values()),
             self.contact,
             self.notice,
@@ -61,7 +62,7 @@ def summarize(result: Result, wording: Wording) -> Summary:
         "meaning": meaning,
         "symptoms": [page.symptoms],
         "precautions": [page.precautions],
-        "next": [page.next],
+        "next": [common.reviewed_next if result.review else page.next],
         "questions": [],
         "limits": [page.limits],
         "urgent": [page.urgent],
@@ -71,8 +72,13 @@ def summarize(result: Result, wording: Wording) -> Summary:
         topic: Section(common.headings[topic], texts, () if texts else questions)
         for topic, texts in paragraphs.items()
     }
-    notice = f"{fill(common.notice, version=VERSION, model=result.model)} {common.authorship}"
-    return Summary(wording, page, bool(findings), sections, notice)
+    opening, notice, review = common.introduction, common.notice, result.review
+    if review:
+        opening = f"{common.reviewed_introduction} {common.reviewed_edited * review.edited}"
+        notice = common.reviewed_notice
+    blanks = {"version": VERSION, "model": result.model, "reviewer": review and review.reviewer}
+    notice = f"{fill(notice, **blanks)} {common.authorship}"
+    return Summary(wording, page, bool(findings), fill(opening, **blanks).strip(), sections, notice)
 
 
 def _seen(findings: Sequence[Finding], common: Common, page: Page) -> list[str]:

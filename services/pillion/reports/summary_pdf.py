@@ -63,7 +63,7 @@ def render_summary(
         _text(page.title, TITLE),
         _address(addressee, common),
         _text(summary.subject, SMALL),
-        _panel([_text(common.introduction, BODY)], PALE_BLUE),
+        _panel([_text(summary.introduction, BODY)], PALE_BLUE),
         _gap(3),
         _columns([*part["seen"], _gap(2), *part["meaning"]], figure, PICTURE),
         _gap(2),

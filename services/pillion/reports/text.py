@@ -1,19 +1,37 @@
 """The radiologist's draft, composed from a result and nothing else."""
 
+import re
+
 from pillion.reports.drafts import checked_draft
 from pillion.reports.knowledge import Types, knowledge_of
 from pillion.reports.result import ANALYZED, Finding, Outcome, Result
 from pillion.version import VERSION
+
+EDITABLE = ("Findings", "Impression")
 
 Sections = list[tuple[str, str]]  # headings, each with its text
 
 
 def notice(result: Result) -> str:
     model = f", model {result.model}" if result.model else ""
+    reviewed = "Not reviewed by a person"
+    if review := result.review:
+        done = "Reviewed, edited" if review.edited else "Reviewed"
+        reviewed = f"{done} and {review.verdict} by {review.reviewer} on {review.at:%Y-%m-%d}"
     return (
-        f"Made by software (Pillion {VERSION}{model}). Not reviewed by a person. "
+        f"Made by software (Pillion {VERSION}{model}). {reviewed}. "
         "Pillion is not a certified medical device."
     )
+
+
+def as_text(sections: Sections) -> str:
+    return "\n".join(f"{heading}: {text}".replace("\n", "\n ") for heading, text in sections)
+
+
+def as_sections(text: str) -> Sections:
+    """A reader's further lines are indented, and so belong to the heading above."""
+    parts = (part.partition(": ") for part in re.split(r"\n(?! )", text) if part)
+    return [(heading, body.replace("\n ", "\n")) for heading, _, body in parts]
 
 
 def caption(result: Result, finding: Finding) -> str:

@@ -26,7 +26,7 @@ def _fills(*names: str) -> AfterValidator:
 
     def check(text: str) -> str:
         if set(re.findall(r"\{(.*?)\}", text)) != set(names):
-            wanted = ", ".join(f"{{{name}}}" for name in names)
+            wanted = ", ".join(f"{{{name}}}" for name in names) or "none"
             raise ValueError(f"must have exactly these blanks: {wanted}")
         return text
 
@@ -45,7 +45,7 @@ Topic = Literal[
 class Common(BaseModel, extra="forbid"):
     headings: Annotated[dict[Topic, str], Field(min_length=8)]
     subject: Annotated[str, _fills("subject")]
-    introduction: str
+    introduction: Annotated[str, _fills()]
     one_area: str
     numbered_area: Annotated[str, _fills("number")]
     place: Annotated[str, _fills("area", "place")]
@@ -66,6 +66,10 @@ class Common(BaseModel, extra="forbid"):
     revision: Annotated[str, _fills("number")]
     notice: Annotated[str, _fills("version", "model")]
     authorship: str
+    reviewed_introduction: Annotated[str, _fills("reviewer")]
+    reviewed_edited: Annotated[str, _fills()]
+    reviewed_next: str
+    reviewed_notice: Annotated[str, _fills("version", "model", "reviewer")]
 
 
 class Sign(BaseModel, extra="forbid"):

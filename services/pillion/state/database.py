@@ -3,17 +3,19 @@
 import sqlite3
 import threading
 import zlib
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from contextlib import contextmanager, nullcontext
 from functools import cache
 from importlib import import_module
 from pathlib import Path
+from typing import Any
 
 from sqlalchemy import (
     URL,
     Connection,
     Engine,
     Executable,
+    Row,
     Table,
     create_engine,
     event,
@@ -23,6 +25,8 @@ from sqlalchemy import (
 
 from pillion.state.migrations import FORMAT_VERSION, migrate, version_of
 from pillion.state.outages import OutageError
+
+Rows = Sequence[Row[Any]]
 
 # A peer that vanishes must neither hang this process nor keep its locks.
 _LIBPQ = {
@@ -55,6 +59,10 @@ class Database:
     def read(self) -> Iterator[Connection]:
         with _outages(), self._engine.connect() as connection:
             yield connection
+
+    def rows(self, query: Executable) -> Rows:
+        with self.read() as db:
+            return db.execute(query).all()
 
     @contextmanager
     def write(self, subject: str | None) -> Iterator[Connection]:

@@ -2,16 +2,13 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import Any
 
-from sqlalchemy import Row, func, select
+from sqlalchemy import func, select
 
-from pillion.state.database import Database
+from pillion.state.database import Database, Rows
 from pillion.state.jobs import STATE
 from pillion.state.states import State
-from pillion.state.tables import alerts, deliveries, jobs, objects, results, studies
-
-Rows = Sequence[Row[Any]]
+from pillion.state.tables import alerts, deliveries, jobs, objects, results, reviews, studies
 
 
 @dataclass(frozen=True)
@@ -20,6 +17,8 @@ class Details:
     deliveries: Rows
     jobs: Rows
     alerts: Rows
+    objects: Rows
+    reviews: Rows
 
 
 @dataclass(frozen=True)
@@ -47,14 +46,20 @@ class History:
         with self.database.read() as db:
             return db.execute(query).all()
 
+    def named(self, ids: Sequence[str]) -> Rows:
+        return self.database.rows(select(studies).where(studies.c.id.in_(ids)))
+
     def details(self, study: str) -> Details:
+        own = results.c.study == study
         sent = select(objects.c.result, objects.c.kind, deliveries).select_from(deliveries)
-        sent = sent.join(objects).join(results).where(results.c.study == study)
+        sent = sent.join(objects).join(results).where(own)
         queries = (
-            select(results).where(results.c.study == study).order_by(results.c.number),
+            select(results).where(own).order_by(results.c.number),
             sent.order_by(deliveries.c.destination, objects.c.position),
             select(jobs).where(jobs.c.study == study).order_by(jobs.c.task),
             select(alerts).where(alerts.c.study == study).order_by(alerts.c.at),
+            select(objects).join(results).where(own).order_by(objects.c.position),
+            select(reviews).join(results).where(own).order_by(reviews.c.number),
         )
         with self.database.read() as db:
             return Details(*(db.execute(query).all() for query in queries))

@@ -8,6 +8,7 @@ from sqlalchemy import bindparam, delete, literal, select, update
 from pillion.logs import SafeError
 from pillion.state.database import Database
 from pillion.state.jobs import Jobs
+from pillion.state.search import searchable
 from pillion.state.states import ANALYZE, TRANSITIONS, Event
 from pillion.state.tables import alerts, images, objects, results, studies
 
@@ -27,13 +28,30 @@ class StudyFullError(SafeError):
 
 
 @dataclass(frozen=True)
+class Filing:
+    """What people know a study by."""
+
+    accession: str | None = None
+    patient: str | None = None  # the same for all of a patient's studies
+    patient_id: str | None = None
+    patient_name: str | None = None
+    day: str | None = None
+    description: str | None = None
+
+    @property
+    def columns(self) -> dict[str, str | None]:
+        known_by = (self.patient_name, self.patient_id, self.accession)
+        return vars(self) | {"words": searchable(" ".join(filter(None, known_by)))}
+
+
+@dataclass(frozen=True)
 class Arrival:
     study: str
     study_uid: str
     sop_uid: str
     key: str
     lot: str | None = None
-    accession: str | None = None
+    filing: Filing = Filing()
 
 
 @dataclass(frozen=True)
@@ -67,9 +85,10 @@ class Images:
                 "failure": None,
                 "kept_since": None,
                 "images": count,
-                "accession": image.accession,
+                **image.filing.columns,
             }
-            db.execute(upsert(studies, *latest), {"id": study, "uid": image.study_uid, **latest})
+            first = {"id": study, "uid": image.study_uid, "first_image_at": self.now()}
+            db.execute(upsert(studies, *latest), first | latest)
             row = {"study": study, "sop_uid": image.sop_uid, "key": image.key, "lot": image.lot}
             db.execute(upsert(images, "key", "lot"), row)
             self.jobs.schedule(db, ANALYZE, study, self.now() + wait)
@@ -107,6 +126,7 @@ class Images:
             db.execute(delete(images).where(images.c.study == study))
             own = objects.c.result.in_(select(results.c.number).where(results.c.study == study))
             db.execute(update(objects).where(own).values(key=""))
+            db.execute(update(results).where(results.c.study == study).values(files=None))
             return True
 
     def deleted(self, study: str, since: float) -> None:

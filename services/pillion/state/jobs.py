@@ -8,8 +8,8 @@ from typing import Any
 from sqlalchemy import ColumnElement, Connection, bindparam, case, delete, func, select, update
 
 from pillion.state.database import Database
-from pillion.state.states import ANALYZE, TRANSITIONS, Event
-from pillion.state.tables import jobs, studies
+from pillion.state.states import ANALYZE, TRANSITIONS, Delivery, Event
+from pillion.state.tables import deliveries, jobs, objects, results, studies
 
 LEASE_SECONDS = 5.0
 SEVERAL = "several"
@@ -138,6 +138,13 @@ class Jobs:
         with self.database.read() as db:
             return {task: (count, self.now() - first) for task, count, first in db.execute(query)}
 
+    def last_cause(self, task: str) -> str | None:
+        """Why one of its jobs last had to wait."""
+        query = select(jobs.c.cause).where(jobs.c.task == task, jobs.c.cause.is_not(None))
+        with self.database.read() as db:
+            cause: str | None = db.scalar(query.order_by(jobs.c.due_at.desc()).limit(1))
+        return cause
+
     # Parts of other transactions
 
     def schedule(self, db: Connection, task: str, study: str, due_at: float) -> None:
@@ -157,7 +164,10 @@ class Jobs:
         if db.scalar(select(studies.c.failure).where(studies.c.id == study)):
             move(db, study, Event.GAVE_UP)
         else:
-            move(db, study, Event.SETTLED, kept_since=self.now())
+            # What waits for a review must still be there to send.
+            held = select(deliveries.c.sop_uid).join(objects).join(results)
+            held = held.where(results.c.study == study, deliveries.c.status == Delivery.HELD)
+            move(db, study, Event.SETTLED, kept_since=None if db.scalar(held) else self.now())
 
     def _is_due(self, again: bool) -> ColumnElement[bool]:
         due = (jobs.c.due_at <= self.now()) & (jobs.c.leased_until <= self.now())

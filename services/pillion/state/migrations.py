@@ -7,7 +7,7 @@ from sqlalchemy import Connection, func, insert, inspect, select, text
 from pillion.config import ConfigError
 from pillion.state.tables import formats, metadata
 
-FORMAT_VERSION = 2
+FORMAT_VERSION = 3
 
 
 def version_of(db: Connection) -> int:
@@ -24,15 +24,20 @@ def version_of(db: Connection) -> int:
 def migrate(db: Connection) -> None:
     if (version := version_of(db)) == FORMAT_VERSION:
         return
-    if not version:
-        metadata.create_all(db)
+    words = _WORDS[db.dialect.name]
     for step in range(version or FORMAT_VERSION, FORMAT_VERSION):
-        for statement in _STEPS[step].split(";"):
+        for statement in _STEPS[step].format_map(words).split(";"):
             db.execute(text(statement), {"now": time.time()})
+    metadata.create_all(db)  # the tables that are new in today's format
     db.execute(insert(formats).values(version=FORMAT_VERSION))
     if db.dialect.name == "sqlite":  # where a Pillion of format 1 looks
         db.exec_driver_sql(f"PRAGMA user_version = {FORMAT_VERSION}")
 
+
+_WORDS = {
+    "sqlite": {"double": "DOUBLE", "outcome": "json_extract(document, '$.outcome')"},
+    "postgresql": {"double": "DOUBLE PRECISION", "outcome": "document ->> 'outcome'"},
+}
 
 # From each format to the next. They are written out, since the tables above will move on.
 _STEPS = {
@@ -65,5 +70,30 @@ _STEPS = {
     CREATE INDEX studies_state ON studies (state);
     CREATE INDEX images_uid ON images (sop_uid);
     CREATE INDEX jobs_study ON jobs (study)
+    """,
+    2: """
+    ALTER TABLE studies ADD first_image_at {double};
+    ALTER TABLE studies ADD patient VARCHAR;
+    ALTER TABLE studies ADD patient_id VARCHAR;
+    ALTER TABLE studies ADD patient_name VARCHAR;
+    ALTER TABLE studies ADD day VARCHAR;
+    ALTER TABLE studies ADD description VARCHAR;
+    ALTER TABLE studies ADD words VARCHAR;
+    UPDATE studies SET words = lower(accession);
+    ALTER TABLE deliveries ADD at {double};
+    ALTER TABLE results ADD outcome VARCHAR;
+    ALTER TABLE results ADD stands BOOLEAN DEFAULT false NOT NULL;
+    ALTER TABLE results ADD verdict VARCHAR;
+    ALTER TABLE results ADD detail JSON;
+    ALTER TABLE results ADD files JSON;
+    ALTER TABLE results ADD signs JSON;
+    UPDATE results SET outcome = {outcome};
+    UPDATE results SET stands = true WHERE number IN (
+        SELECT max(number) FROM results JOIN studies ON studies.id = results.study
+        WHERE outcome <> 'failed' OR failure IS NOT NULL GROUP BY study, analysis);
+    UPDATE results SET stands = false WHERE analysis IS NULL AND outcome <> 'failed' AND study IN (
+        SELECT study FROM results WHERE analysis IS NOT NULL);
+    CREATE INDEX ix_studies_patient ON studies (patient);
+    CREATE INDEX results_standing ON results (study, stands, analysis, outcome, verdict)
     """,
 }

@@ -37,8 +37,8 @@ class BucketStore:
         asked = {"ServerSideEncryption": settings.s3_encryption, "SSEKMSKeyId": settings.s3_kms_key}
         self._encryption: dict[str, Any] = {name: one for name, one in asked.items() if one}
 
-    def put(self, study: str, data: bytes) -> str:
-        key = new_key(study)
+    def put(self, study: str, data: bytes, suffix: str = ".dcm") -> str:
+        key = new_key(study, suffix)
         with _outages():
             self._client.put_object(**self._place(key), Body=data, **self._encryption)
         return key

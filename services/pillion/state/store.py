@@ -21,7 +21,7 @@ class MissingFileError(SafeError):
 
 
 class Store(Protocol):
-    def put(self, study: str, data: bytes) -> str:
+    def put(self, study: str, data: bytes, suffix: str = ".dcm") -> str:
         """Return the key of `data` once it would survive a power cut."""
 
     def get(self, key: str) -> bytes: ...
@@ -36,8 +36,8 @@ class Store(Protocol):
     def free_bytes(self) -> float: ...
 
 
-def new_key(study: str) -> str:
-    return f"{study}/{uuid.uuid4().hex}.dcm"
+def new_key(study: str, suffix: str) -> str:
+    return f"{study}/{uuid.uuid4().hex}{suffix}"
 
 
 class FolderStore:
@@ -46,8 +46,8 @@ class FolderStore:
         root.mkdir(mode=0o700, exist_ok=True)
         _sync(root.parent)
 
-    def put(self, study: str, data: bytes) -> str:
-        folder, key = self._root / study, new_key(study)
+    def put(self, study: str, data: bytes, suffix: str = ".dcm") -> str:
+        folder, key = self._root / study, new_key(study, suffix)
         with _outages():
             if not folder.exists():
                 folder.mkdir(mode=0o700, exist_ok=True)

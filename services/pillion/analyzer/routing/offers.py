@@ -5,6 +5,7 @@ from dataclasses import dataclass
 from pydicom.uid import UID
 
 from pillion.config import Rule, Settings
+from pillion.config.peers import CONSOLE, CONSOLE_ONLY
 from pillion.config.rules import shipped_rules
 from pillion.dicom.instances import Instance, coded, text
 
@@ -29,7 +30,8 @@ def offer(instance: Instance, settings: Settings) -> Offer:
     chosen = ((rule.analyses, name) for name, rule in matching if rule.analyses is not None)
     destinations = (rule.destinations for _, rule in matching if rule.destinations)
     analyses, name = next(chosen, ([], None))
-    return Offer(analyses, name, next(destinations, settings.usual_destinations))
+    staying = instance.senders == (CONSOLE, CONSOLE_ONLY)
+    return Offer(analyses, name, [] if staying else next(destinations, settings.usual_destinations))
 
 
 def may_be_analyzed(instance: Instance, settings: Settings) -> bool:

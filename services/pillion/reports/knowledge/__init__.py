@@ -49,6 +49,7 @@ class Knowledge(BaseModel):
 
     series: str  # how its series descriptions begin
     label: str
+    called: list[str] = []  # parts of the words that people label such an outline with
     parts: list[str] = []  # in the order of the worker's numbers
     segment_per_finding: bool = False
     upright: bool = False  # whether slices are turned the way radiologists hang a head

@@ -1,6 +1,7 @@
 # Model-written, and not clinically reviewed.
 series: Pillion
 label: FLAIR abnormality
+called: [tumor, tumour, lesion, mass, neoplas, glio, edema, necro, enhanc, core, flair, abnormal]
 parts: [edema, core, enhancing]
 upright: true
 body_part: BRAIN

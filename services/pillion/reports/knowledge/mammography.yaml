@@ -1,6 +1,7 @@
 # Model-written, and not clinically reviewed.
 series: Pillion mammography
 label: Possible mass
+called: [tumor, tumour, lesion, mass, neoplas, nodule, carcinoma, cancer, cyst]
 segment_per_finding: true
 body_part: BREAST
 anatomy: ["76752008", SCT, Breast]

@@ -1,6 +1,7 @@
 # Model-written, and not clinically reviewed.
 series: Pillion skin
 label: Skin lesion
+called: [tumor, tumour, lesion, nevus, naevus, mole, melanoma]
 segment_per_finding: true
 body_part: SKIN
 anatomy: ["39937001", SCT, Skin]

@@ -47,8 +47,18 @@ date: Pictures of {day} {month} {year}
 months: [January, February, March, April, May, June, July, August, September, October, November,
   December]
 contact: "If you have questions: {contact}"
-revision: "Revision {number}: this page replaces the earlier one."
+revision: "Revision {number}: this page replaces any earlier one."
 notice: >-
   Made by software (Pillion {version}, model {model}). Not reviewed by a person. Pillion is not a
   certified medical device.
 authorship: Its wording is model-written and not clinically reviewed.
+reviewed_introduction: >-
+  A computer program looked at your pictures. This page tells you what it marked. {reviewer} has
+  checked its result. This page is not a diagnosis.
+reviewed_edited: The doctor changed the words of the report. Where the two differ, the report counts.
+reviewed_next: >-
+  Your own doctor will read the report and talk with you about it. You will be told if you need
+  another visit or a test.
+reviewed_notice: >-
+  Made by software (Pillion {version}, model {model}). Reviewed by {reviewer}. Pillion is not a
+  certified medical device.

@@ -48,8 +48,17 @@ date: Imágenes del {day} de {month} de {year}
 months: [enero, febrero, marzo, abril, mayo, junio, julio, agosto, septiembre, octubre, noviembre,
   diciembre]
 contact: "Si tiene dudas: {contact}"
-revision: "Versión {number}: esta hoja sustituye a la anterior."
+revision: "Versión {number}: esta hoja sustituye a cualquier otra anterior."
 notice: >-
   Hecho por un programa (Pillion {version}, modelo {model}). No lo ha revisado una persona. Pillion
   no es un producto sanitario certificado.
 authorship: El texto lo escribió un modelo y no tiene revisión clínica.
+reviewed_introduction: >-
+  Un programa revisó sus imágenes. Esta hoja le dice qué marcó. {reviewer} ha visto el resultado.
+  Esta hoja no es un diagnóstico.
+reviewed_edited: El médico cambió el texto del informe. Si no dicen lo mismo, vale el informe.
+reviewed_next: >-
+  Su médico leerá el informe y hablará con usted. Le dirán si hace falta otra cita o una prueba.
+reviewed_notice: >-
+  Hecho por un programa (Pillion {version}, modelo {model}). Revisado por {reviewer}. Pillion no es
+  un producto sanitario certificado.

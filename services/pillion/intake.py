@@ -8,15 +8,15 @@ from itertools import zip_longest
 
 import numpy as np
 import structlog
+from pydicom import Dataset
 
 from pillion import metrics
 from pillion.config import Settings
-from pillion.dicom.identity import filing_details, issuer
+from pillion.dicom.identity import filing_details, issuer, printed_names, read_date
 from pillion.dicom.instances import Instance, InvalidInstanceError, read_instance, text
 from pillion.dicom.planes import UnusableSeriesError, decode_instance
-from pillion.listener.replies import CANNOT_UNDERSTAND, OUT_OF_RESOURCES, RefusalError
-from pillion.logs import describe, study_id
-from pillion.state.images import Arrival, Images, Known, StudyFullError
+from pillion.logs import SafeError, describe, study_id
+from pillion.state.images import Arrival, Filing, Images, Known, StudyFullError
 from pillion.state.store import Store
 
 ALERTS = {
@@ -24,8 +24,15 @@ ALERTS = {
     "pixels": "an image came again with other pixels",
     "study": "an image is also in another study",
 }
+OUT_OF_RESOURCES, CANNOT_UNDERSTAND = 0xA700, 0xC000
 
 log = structlog.get_logger(role="listener")
+
+
+class RefusalError(SafeError):
+    def __init__(self, status: int, reason: str) -> None:
+        super().__init__(reason)
+        self.status = status
 
 
 @dataclass(frozen=True)
@@ -43,16 +50,9 @@ class Intake:
             instance = read_instance(lambda: data, self.settings.max_object_mb * 2**20)
         except InvalidInstanceError as error:
             raise RefusalError(CANNOT_UNDERSTAND, str(error)) from None
-        study, accession = study_id(instance.study_uid), text(instance.header, "AccessionNumber")
-        key = self.store.put(study, data)
-        arrival = Arrival(
-            study,
-            instance.study_uid,
-            instance.sop_uid,
-            key,
-            _lot(instance),
-            accession.replace("\0", "")[:64] or None,
-        )
+        study = study_id(instance.study_uid)
+        key, filing = self.store.put(study, data), _filing(instance.header)
+        arrival = Arrival(study, instance.study_uid, instance.sop_uid, key, _lot(instance), filing)
         try:
             known = self.images.add(arrival, wait, self.settings.max_study_images)
         except StudyFullError as error:
@@ -76,6 +76,22 @@ class Intake:
             self.images.alert(other, f"an image came again in the study {arrival.study}")
         if spare := arrival.key if known.own else known.replaced:
             self.store.delete(spare)
+
+
+def _filing(header: Dataset) -> Filing:
+    def kept(value: str) -> str | None:
+        return "".join(filter(str.isprintable, value[:200])) or None
+
+    patient_id, day = text(header, "PatientID"), read_date(header, "StudyDate")
+    patient = hashlib.sha256(repr([issuer(header), patient_id]).encode()).hexdigest()[:20]
+    return Filing(
+        kept(text(header, "AccessionNumber")),
+        patient if patient_id else None,
+        kept(patient_id),
+        kept(" · ".join(printed_names(header))),
+        day.isoformat() if day else None,
+        kept(text(header, "StudyDescription")),
+    )
 
 
 def _lot(instance: Instance) -> str:

@@ -1,0 +1,42 @@
+"""What the console works on, and how a request gets at it."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from functools import cached_property, lru_cache
+from typing import Annotated
+
+from fastapi import Depends, Request
+
+from pillion.config import Settings
+from pillion.reports.preview import Preview
+from pillion.reports.wording import Wording
+from pillion.state.ledger import Ledger
+from pillion.state.store import Store
+
+PREVIEWS_KEPT = 16
+
+
+@dataclass(frozen=True)
+class Site:
+    settings: Settings
+    ledger: Ledger
+    store: Store
+    wording: Wording
+    health: Callable[[], dict[str, bool]]  # of the parts that this process runs or reaches
+
+    @cached_property
+    def preview(self) -> Callable[[str], Preview]:
+        """By its key. No file is ever overwritten, so none goes stale."""
+        return lru_cache(PREVIEWS_KEPT)(lambda key: Preview(self.store.get(key)))
+
+    @property
+    def is_https(self) -> bool:
+        return self.settings.http_tls or str(self.settings.console_url).startswith("https")
+
+
+async def _site(request: Request) -> Site:
+    site: Site = request.app.state.site
+    return site
+
+
+OfSite = Annotated[Site, Depends(_site)]

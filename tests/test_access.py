@@ -1,0 +1,90 @@
+"""Sessions, throttling and the audit log in both databases, and signing in by OpenID Connect."""
+
+import httpx
+import oidc_provider_mock
+import pytest
+from sqlalchemy import exc, text
+
+from pillion.demo.pacs import free_port
+from pillion.state.accounts import THROTTLE_SECONDS, ThrottledError
+from pillion.state.audit import Entry
+from pillion.state.passes import SESSION_SECONDS
+from tests.support.console import PASSWORD, Person, add_people
+from tests.support.processes import answers, wait_until
+
+ENTRY = Entry("rita", "here", "sign in")
+
+
+@pytest.fixture
+def passes(ledger):
+    add_people(ledger, "rita")
+    return ledger.passes
+
+
+def test_a_session_ends_when_idle_though_its_page_refreshes_itself(passes, clock):
+    secret, alive = passes.issue("rita", SESSION_SECONDS, None, ENTRY), []
+    for active in (True, True, False, False):
+        clock.now += 50
+        alive.append(bool(passes.of_session(secret, 60, active=active)))
+    assert alive == [True, True, True, False]
+
+
+def test_sessions_and_tokens_expire_and_neither_is_the_other(passes, clock):
+    session, token = (passes.issue("rita", 100, label, ENTRY) for label in (None, "script"))
+    assert passes.of_token(token) and not passes.of_token(session)
+    assert not passes.of_session(token, 1e6, active=True)
+    clock.now += 101
+    assert not passes.of_token(token) and not passes.of_session(session, 1e6, active=True)
+
+
+def test_a_new_password_ends_sessions_and_only_its_hash_is_kept(ledger, passes):
+    session = passes.issue("rita", 100, None, ENTRY)
+    ledger.accounts.change("rita", ENTRY, password="another café")
+    assert not passes.of_session(session, 100, active=True)
+    assert ledger.accounts.verify("RITA", "another cafe\u0301", "here")
+    assert ledger.database.rows(text("SELECT password FROM accounts"))[0][0].startswith("$argon2id")
+
+
+def test_throttling_passes_and_spares_the_owner_elsewhere(ledger, passes, clock):
+    assert not any(ledger.accounts.verify("rita", "guess", "there") for _ in range(5))
+    with pytest.raises(ThrottledError):
+        ledger.accounts.verify("rita", PASSWORD, "there")
+    assert ledger.accounts.verify("rita", PASSWORD, "here")
+    clock.now += THROTTLE_SECONDS + 1
+    assert ledger.accounts.verify("rita", PASSWORD, "there")
+
+
+@pytest.mark.parametrize("change", ["DELETE FROM audit", "UPDATE audit SET account = 'other'"])
+def test_the_database_refuses_to_change_the_audit_log(ledger, change):
+    ledger.audit.record(ENTRY)
+    with pytest.raises(exc.DBAPIError, match="append-only"), ledger.database.write(None) as db:
+        db.execute(text(change))
+    assert [one.account for one in ledger.audit.page("", "", None, 9)] == ["rita"]
+
+
+@pytest.mark.slow
+def test_the_identity_providers_groups_give_the_role(serve, tmp_path):
+    (secret := tmp_path / "secret").write_text("shared\n")
+    users = [
+        oidc_provider_mock.User(sub="1", claims={"name": "Ina Idp", "groups": ["staff", "rad"]}),
+        oidc_provider_mock.User(sub="2", claims={"name": "No Body", "groups": ["staff"]}),
+    ]
+    with oidc_provider_mock.run_server_in_thread(user_claims=users) as provider:
+        port, issuer = free_port(), f"http://localhost:{provider.server_port}"
+        oidc = {"issuer": issuer, "client_id": "pillion", "client_secret_file": str(secret)}
+        oidc["roles"] = {"radiologist": "rad"}
+        flags = ["--role", "console", "--http-port", port]
+        service = serve(*flags, oidc=oidc, console_url=f"http://127.0.0.1:{port}")
+        service.http_port = port
+        wait_until(lambda: answers(service.url("/readyz")), "the console")
+
+        def way_back(person, subject):
+            there = person.get("/sign-in/oidc?to=/status").headers["Location"]
+            return httpx.post(there, data={"sub": subject}, trust_env=False).headers["Location"]
+
+        ina, nobody = Person(service), Person(service)
+        assert ina.get(way_back(ina, "1")).headers["Location"] == "/status"
+        assert "Ina Idp" in ina.get("/upload").text and ina.get("/users").status_code == 403
+        assert nobody.get(way_back(nobody, "2")).status_code == 403
+        assert nobody.get(way_back(Person(service), "1")).status_code == 401, "another's flow"
+        assert nobody.get("/api/studies").status_code == 401
