@@ -22,15 +22,9 @@ class SyntheticHead:
     lesion: NDArray[np.bool_]
     affine: NDArray[np.float64]
 
-    def series(self, name: str = "SYNTHETIC") -> list[Dataset]:
-        description = "Synthetic head, not a person"
-        return flair_series(
-            self.voxels,
-            self.affine,
-            name,
-            PatientName="Head^Synthetic",
-            StudyDescription=description,
-        )
+    def series(self, name: str = "SYNTHETIC", **attributes: object) -> list[Dataset]:
+        own = {"PatientName": "Head^Synthetic", "StudyDescription": "Synthetic head, not a person"}
+        return flair_series(self.voxels, self.affine, name, **own | attributes)
 
 
 def synthetic_head(*, with_lesion: bool = True) -> SyntheticHead:

@@ -165,7 +165,7 @@ class Jobs:
             move(db, study, Event.GAVE_UP)
         else:
             # What waits for a review must still be there to send.
-            held = select(deliveries.c.sop_uid).join(objects).join(results)
+            held = select(deliveries.c.sop_uid).select_from(deliveries.join(objects).join(results))
             held = held.where(results.c.study == study, deliveries.c.status == Delivery.HELD)
             move(db, study, Event.SETTLED, kept_since=None if db.scalar(held) else self.now())
 

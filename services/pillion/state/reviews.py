@@ -73,7 +73,8 @@ class Reviews:
         own = objects_where(db, objects.c.result == decided.result)
         analysis = select(results.c.analysis).where(results.c.number == decided.result)
         kin = (results.c.study == decided.study) & (results.c.analysis == db.scalar(analysis))
-        places = select(deliveries.c.destination).join(objects).join(results).where(kin)
+        places = select(deliveries.c.destination).select_from(deliveries)
+        places = places.join(objects).join(results).where(kin)
         if decided.review.verdict is Verdict.ACCEPTED:
             going, there = released(own), deliveries.c.status != Delivery.ABANDONED
         else:  # only those who may have a draft need to hear that it is withdrawn
