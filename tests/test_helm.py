@@ -1,5 +1,7 @@
 import json
+import re
 import signal
+import ssl
 import subprocess
 from contextlib import closing
 
@@ -13,9 +15,10 @@ from pillion.listener.role import DRAIN_SECONDS
 from pillion.sender.c_store import CStore
 from pillion.sender.outcomes import DeliveryError
 from pillion.state.rabbitmq import queue_name
-from pillion.state.states import ANALYZE, Delivery
+from pillion.state.states import ANALYZE, LEARN, Delivery
 from pillion.tls import server_context
 from pillion.version import VERSION
+from tests.support.console import PASSWORD, Person, page_of
 from tests.support.kubernetes import (
     CHART,
     PRODUCTION,
@@ -32,10 +35,21 @@ from tests.support.studies import by_modality, head, small_series
 pytestmark = pytest.mark.slow
 
 MIGRATION, ECHO = ("job", "pillion-migrate"), ("pod", "pillion-test")
+URL, CALLER = "https://pillion.example", "192.0.2.77"
+CONTROLLER = [{"namespaceSelector": {"matchLabels": {"kubernetes.io/metadata.name": "ingress"}}}]
+ROLES = [{"role": "radiologist", "groups": ["mr"]}, {"role": "administrator", "groups": ["it"]}]
+OIDC = {"issuer": "https://localhost:8443/site", "clientId": "pillion", "roles": ROLES}
+OIDC |= {"existingSecret": "pillion-oidc", "key": "secret"}
+OPENED = {"url": URL, "tls": True, "ingress": {"enabled": True}, "oidc": OIDC}
 
 
 def pod_of(objects, component):
     return objects["Deployment", f"pillion-{component}"]["spec"]["template"]["spec"]
+
+
+def variables_of(objects, component):
+    (container,) = pod_of(objects, component)["containers"]
+    return {one["name"]: one.get("value") for one in container["env"]}
 
 
 @pytest.mark.parametrize("flags", [(), PRODUCTION], ids=["default", "production"])
@@ -62,6 +76,15 @@ def test_the_default_is_one_cpu_pod_of_this_version_that_nobody_outside_can_reac
         ((), {"worker": {"replicas": 2}}, "need mode: cluster"),
         ((), {"tls": {"listener": True}}, "need tls.existingSecret"),
         ((), {"test": {"enabled": False}}, "who may send"),
+        ((), {"settings": {"console_url": URL}}, "/settings/console_url"),
+        ((), {"console": {"url": "http://pillion.example"}}, "/console/url"),
+        ((), {"console": {"url": URL}}, "unencrypted"),
+        ((), {"console": {"tls": True}}, "need tls.existingSecret"),
+        ((), {"console": {"ingress": {"enabled": True}}}, "need console.url"),
+        ((), {"console": {"trustedProxies": ["0.0.0.0/0"]}}, "/console/trustedProxies/0"),
+        ((), {"console": {"oidc": {"clientId": "pillion"}}}, "needs issuer"),
+        (PRODUCTION, {"console": OPENED}, "must admit the ingress controller"),
+        (PRODUCTION, {"console": OPENED | {"oidc": OIDC | {"roles": ROLES * 2}}}, "twice"),
         (PRODUCTION, {"pacs": ""}, "needs pacs"),
         (PRODUCTION, {"s3": {"kmsKey": "key"}}, "needs s3.encryption"),
         (PRODUCTION, {"autoscaling": {"minReplicas": 9}}, "above maxReplicas"),
@@ -74,7 +97,8 @@ def test_wrong_values_are_named(flags, values, complaint):
 
 
 def test_values_become_settings_that_pillion_reads(tmp_path):
-    own = {"destinations": {"web": "https://vna.example/dicom-web"}, "max_study_images": 10**6}
+    places = {"web": "https://vna.example/dicom-web", "pacs": {"after_review": "summary"}}
+    own = {"destinations": places, "max_study_images": 10**6}
     objects = render(*PRODUCTION, settings=own, s3={"encryption": "aws:kms", "kmsKey": "alias/p"})
     (file := tmp_path / "p.yaml").write_text(
         objects["ConfigMap", "pillion"]["data"]["pillion.yaml"]
@@ -83,6 +107,46 @@ def test_values_become_settings_that_pillion_reads(tmp_path):
     assert set(settings.destinations) == {"pacs", "web"} and settings.destinations["pacs"].tls
     assert (settings.s3_encryption, settings.s3_kms_key) == ("aws:kms", "alias/p")
     assert settings.max_study_images == 10**6
+    assert settings.destinations["pacs"].after_review == "summary"
+
+
+@pytest.mark.parametrize(("flags", "component"), [((), "server"), (PRODUCTION, "console")])
+def test_the_console_is_closed_until_it_is_opened(flags, component):
+    objects = render(*flags)
+    assert "Ingress" not in {kind for kind, _ in objects}
+    service = objects["Service", "pillion-console"]["spec"]
+    assert service["type"] == "ClusterIP"
+    assert service["selector"]["app.kubernetes.io/component"] == component
+    written = yaml.safe_load(objects["ConfigMap", "pillion"]["data"]["pillion.yaml"])
+    names = {*map(str.upper, written), *variables_of(objects, component)}
+    assert not [name for name in names if name.endswith(("CONSOLE_URL", "HTTP_TLS"))]
+
+
+def test_an_opened_console_is_reached_over_tls_and_alone_reaches_the_provider(monkeypatch):
+    policy, placed = {"consoleFrom": CONTROLLER}, {"nodeSelector": {"pool": "pacs"}}
+    objects = render(*PRODUCTION, console=OPENED, networkPolicy=policy, sender=placed)
+    ingress = objects["Ingress", "pillion-console"]["spec"]
+    (rule,) = ingress["rules"]
+    assert ingress["tls"][0]["hosts"] == [rule["host"]] == ["pillion.example"]
+    backend = rule["http"]["paths"][0]["backend"]["service"]
+    (port,) = objects["Service", backend["name"]]["spec"]["ports"]
+    assert port["name"] == backend["port"]["name"] == "https"
+    (scheme,) = objects["ServiceMonitor", "pillion"]["spec"]["endpoints"][0]["relabelings"]
+    assert (scheme["regex"], scheme["replacement"]) == ("console", "https")
+
+    for component in ("listener", "worker", "sender", "console"):
+        own, pod = objects["NetworkPolicy", f"pillion-{component}"], pod_of(objects, component)
+        assert {
+            {"ports": [{"port": "http"}], "from": CONTROLLER} in own["spec"]["ingress"],
+            {"ports": [{"port": 8443}]} in own["spec"]["egress"],
+            OIDC["existingSecret"] in json.dumps(pod),
+            "pillion-broker" not in json.dumps(pod),
+        } == {component == "console"}
+    assert placed.items() <= pod_of(objects, "console").items()
+
+    monkeypatch.setenv("PILLION_OIDC", variables_of(objects, "console")["PILLION_OIDC"])
+    provider = load_settings(None, console_url=URL).oidc
+    assert provider.role_of({"groups": ["it", "mr"]}) == "radiologist", "the order is lost"
 
 
 def test_workers_have_a_gpu_and_are_scaled_by_waiting_and_running_jobs():
@@ -98,6 +162,14 @@ def test_workers_have_a_gpu_and_are_scaled_by_waiting_and_running_jobs():
     }
     assert wanted.items() <= trigger["metadata"].items()
     assert ("TriggerAuthentication", trigger["authenticationRef"]["name"]) in objects
+
+
+def test_a_training_case_wakes_a_worker_where_there_may_be_none():
+    objects = render(*PRODUCTION, settings={"learning": True}, autoscaling={"minReplicas": 0})
+    triggers = objects["ScaledObject", "pillion-worker"]["spec"]["triggers"]
+    assert [one["metadata"]["queueName"] for one in triggers] == [
+        *map(queue_name, (ANALYZE, LEARN))
+    ]
 
 
 @pytest.mark.parametrize("settings", [{}, {"analysis_seconds": 900.5}])
@@ -178,6 +250,15 @@ def send(images, namespace, tls=None, ae_title="PACS"):
     assert {status for status, _ in way.send([*map(encode, images)])} == {Delivery.DELIVERED}
 
 
+def audit_after_a_look(images, pods, notes, **options):
+    """The first account, made as the notes say, opens the study under a forwarded address."""
+    name, command = re.search(r"exec -it deploy/(\S+) -- (.*)", notes).groups()
+    pods[name].exec(*command.replace("NAME", "ada").split(), typed=PASSWORD)
+    with closing(Person(pods[name], "ada", headers={"X-Forwarded-For": CALLER}, **options)) as ada:
+        assert images[0].PatientID in ada.get(page_of(images)).raise_for_status().text
+        return ada.get("/audit").raise_for_status().text
+
+
 def stop(pods):
     for pod in pods.values():
         pod.process.send_signal(signal.SIGTERM)
@@ -203,9 +284,12 @@ def test_the_default_installs_with_two_values_analyzes_a_study_and_keeps_its_vol
         assert "Succeeded" in namespace.helm("test", "pillion", hook=ECHO)
         with pytest.raises(DeliveryError, match="rejected"):
             send(small_series(), namespace, ae_title="STRANGER")
-        send(head().series(), namespace)
+        send(images := head().series(), namespace)
         wait_until(lambda: len(pacs.received) == 4, "the results")
         assert set(by_modality(pacs.received)) >= {"SEG", "SR", "DOC"}
+        assert "port-forward service/pillion-console 8112" in notes
+        audit = audit_after_a_look(images, pods, notes)
+        assert "127.0.0.1" in audit and CALLER not in audit
         stop(pods)
 
         namespace.helm("uninstall", "pillion")
@@ -221,6 +305,7 @@ def test_production_installs_migrates_upgrades_and_analyzes_a_study_over_tls(
     with closing(Namespace(api_server, "cluster", tmp_path)) as namespace:
         certificate, key = tmp_path / "tls.crt", tmp_path / "tls.key"
         names = f"subjectAltName=IP:127.0.0.1,IP:{namespace.listener_address}"
+        names += f",IP:{namespace.console_address}"
         request = ["openssl", "req", "-x509", "-nodes", "-subj", "/CN=site", "-addext", names]
         subprocess.run([*request, "-out", certificate, "-keyout", key], check=True)
         tls = {"tls_authority": certificate, "tls_certificate": certificate, "tls_key": key}
@@ -232,6 +317,7 @@ def test_production_installs_migrates_upgrades_and_analyzes_a_study_over_tls(
                 "pillion-broker": {"url": rabbitmq.url},
                 "pillion-database": {"url": postgresql.new_database()},
                 "pillion-s3": s3.credentials,
+                "pillion-oidc": {"secret": "of the client"},
             }
         )
         store = s3.new_store()["store"]
@@ -243,19 +329,28 @@ def test_production_installs_migrates_upgrades_and_analyzes_a_study_over_tls(
         # As KEDA would. An upgrade must not take the replicas back.
         namespace.kubectl("scale", "deploy/pillion-worker", "--replicas=5")
         site += ",settings.quiet_seconds=0"
-        namespace.helm("upgrade", "pillion", CHART, *PRODUCTION, site, hook=MIGRATION)
+        opened = {"console": OPENED | {"trustedProxies": ["127.0.0.0/8"]}}
+        opened |= {"networkPolicy": {"consoleFrom": CONTROLLER}}
+        (values := tmp_path / "console.json").write_text(json.dumps(opened))
+        upgrade = "upgrade", "pillion", CHART, *PRODUCTION, site, "--values", values
+        notes = namespace.helm(*upgrade, hook=MIGRATION)
+        assert f"sign in at {URL}" in notes and "WARNING" not in notes
         assert namespace.get("deploy", "pillion-worker")["spec"]["replicas"] == 5
 
         pods = namespace.start_deployments()
-        assert set(pods) == {"pillion-listener", "pillion-worker", "pillion-sender"}
+        assert set(pods) == {
+            f"pillion-{one}" for one in ("listener", "worker", "sender", "console")
+        }
         assert "Succeeded" in namespace.helm("test", "pillion", hook=ECHO)
         send(images := head().series(), namespace, tls)
         wait_until(lambda: len(pacs.received) == 4, "the results")
         assert set(by_modality(pacs.received)) >= {"SEG", "SR", "DOC"}
+        trust = ssl.create_default_context(cafile=certificate)
+        assert CALLER in audit_after_a_look(images, pods, notes, verify=trust)
         stop(pods)
 
     bucket, _, prefix = store.removeprefix("s3://").partition("/")
     kept = s3.client.list_objects_v2(Bucket=bucket, Prefix=prefix)["Contents"]
-    assert len(kept) == len(images) + 4
+    assert len(kept) == len(images) + 4 + 1  # the results, and the console's preview
     stored = s3.client.head_object(Bucket=bucket, Key=kept[0]["Key"])
     assert stored["ServerSideEncryption"] == "AES256"

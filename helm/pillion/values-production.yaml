@@ -1,5 +1,6 @@
 # The cluster. It needs KEDA, the Prometheus Operator, GPU nodes, and the four Secrets named here.
-# Give your own addresses, bucket and registry in a second values file.
+# Give your own addresses, bucket and registry in a second values file. Until that sets
+# `console.url`, the console is reached only by `kubectl port-forward`.
 mode: cluster
 pacs: PACS@pacs.example:2762
 allowedSenders: [PACS@192.0.2.10]

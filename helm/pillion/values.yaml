@@ -5,11 +5,11 @@ pacs: ""
 # Who may send, each as AET@ADDRESS, AET@NETWORK/BITS or AET. If every one has an address, the load
 # balancer and the NetworkPolicy admit only those.
 allowedSenders: []
-# Any other setting of docs/configuration.md, such as `destinations`, `rules` or `retention_days`.
+# Any other setting of docs/configuration.md, such as `destinations`, `viewer_url` or `learning`.
 settings: {}
 
 # single: every role in one pod, set up by `worker`.
-# cluster: listeners, workers and senders, which need `broker`, `database` and `s3`.
+# cluster: listeners, workers, senders and consoles, which need `broker`, `database` and `s3`.
 mode: single
 fullnameOverride: ""
 # "::" in an IPv6 cluster.
@@ -61,6 +61,44 @@ sender:
     requests: {cpu: 100m, memory: 256Mi}
     limits: {memory: 2Gi}
 
+# Until `url` or `tls` is set, the console answers only through `kubectl port-forward`.
+console:
+  # Where people open it, as https://HOST. It needs `tls` or `plainFromProxy`.
+  url: ""
+  # The pods speak HTTPS, with the certificate in tls.existingSecret.
+  tls: false
+  # Lets passwords and patients' pages travel unencrypted between your proxy and the pods.
+  # Only for a cluster that encrypts its own network.
+  plainFromProxy: false
+  # The addresses or networks of the proxy, whose X-Forwarded-For is believed. Until it is named,
+  # sign-in throttling and the audit log take everyone behind it for one caller.
+  trustedProxies: []
+  # For the host of `url`.
+  ingress:
+    enabled: false
+    className: ""
+    # The certificate that browsers see. Empty for the controller's default.
+    tlsSecret: ""
+    annotations: {}
+  # Sign-in through OpenID Connect. The redirect URI is `url` with /sign-in/oidc/done.
+  oidc:
+    issuer: ""
+    clientId: ""
+    # The Secret and key that hold the client secret.
+    existingSecret: ""
+    key: client-secret
+    scopes: openid profile
+    groupsClaim: groups
+    # Someone in several groups gets the first role that fits:
+    # [{role: radiologist, groups: [radiology]}, {role: administrator, groups: [pacs-admins]}]
+    roles: []
+  # The rest is for cluster mode. nodeSelector and tolerations are the sender's unless given.
+  replicas: 2
+  drainSeconds: 5
+  resources:
+    requests: {cpu: 250m, memory: 512Mi}
+    limits: {memory: 8Gi}
+
 # Secrets that hold an amqp(s):// and a postgresql:// URL.
 broker:
   existingSecret: ""
@@ -107,10 +145,14 @@ networkPolicy:
   enabled: false
   # Peers that may read /metrics.
   metricsFrom: []
+  # Peers that may reach the console, such as the ingress controller's pods.
+  consoleFrom: []
   # Egress rules to the broker, the database and S3. DNS is always allowed.
   egress: []
   # More rules for the sender alone, to `settings.destinations`. The port of `pacs` is always allowed.
   senderEgress: []
+  # Rules from the console to the identity provider. If empty, the issuer's port at any address.
+  consoleEgress: []
 
 serviceMonitor:
   enabled: false

@@ -5,9 +5,12 @@ import os
 import random
 import re
 import subprocess
+from contextlib import suppress
 from pathlib import Path
 
-from tests.support.processes import PILLION, Process, answers, wait_until
+import httpx
+
+from tests.support.processes import PILLION, Process, wait_until
 from tests.support.servers import TOOLS
 
 DEPLOY = Path(__file__).parents[2] / "deploy"
@@ -36,14 +39,27 @@ class Container(Process):
         self.address = address
         image = {"PATH": f"{PILLION.parent}:{os.defpath}", "AWS_EC2_METADATA_DISABLED": "true"}
         given = image | variables | {"OMP_NUM_THREADS": "1"}
-        super().__init__(["env", "-i", *map("=".join, given.items()), *command], log)
+        self._inside = ["env", "-i", *map("=".join, given.items())]
+        super().__init__([*self._inside, *command], log)
 
-    def wait_answers(self, port, path):
+    def wait_answers(self, port, path, scheme="http"):
+        """Like a kubelet, it checks no certificate."""
+        self._origin = f"{scheme}://{self.address}:{port}"
+
         def answered():
             assert self.process.poll() is None, self.log.read_text()
-            return answers(f"http://{self.address}:{port}{path}")
+            with suppress(httpx.TransportError):
+                return httpx.get(self.url(path), verify=False, trust_env=False).is_success
+            return False
 
         wait_until(answered, f"{path}; see {self.log}", 180)
+
+    def url(self, path):
+        return self._origin + path
+
+    def exec(self, *command, typed=""):
+        done = subprocess.run([*self._inside, *command], input=typed.encode(), capture_output=True)
+        assert done.returncode == 0, done.stderr
 
     def wait_succeeds(self):
         assert self.process.wait(120) == 0, self.log.read_text()

@@ -123,7 +123,8 @@ class Namespace:
     def __init__(self, server, name, folder):
         self.server, self.name, self.folder = server, name, folder
         self.processes, self.hosts, self.hook_output = [], {}, None
-        self.listener_address = own_address()  # known beforehand, for its certificate
+        # Known beforehand, for the certificate.
+        self.listener_address, self.console_address = own_address(), own_address()
         labels = {f"pod-security.kubernetes.io/{way}": "restricted" for way in ("enforce", "warn")}
         server.create(
             {"apiVersion": "v1", "kind": "Namespace", "metadata": {"name": name, "labels": labels}}
@@ -188,7 +189,9 @@ class Namespace:
             ports = {port["name"]: port["containerPort"] for port in container["ports"]}
             for kind in ("startup", "liveness", "readiness"):
                 probe = container[f"{kind}Probe"]["httpGet"]
-                pods[name].wait_answers(ports[probe["port"]], probe["path"])
+                pods[name].wait_answers(
+                    ports[probe["port"]], probe["path"], probe["scheme"].lower()
+                )
             for service in services:
                 if service["spec"]["selector"].items() <= pod["metadata"]["labels"].items():
                     (port,) = service["spec"]["ports"]
@@ -204,7 +207,8 @@ class Namespace:
         # A socket's path must be short, so the machine's own /tmp stands in.
         assert "emptyDir" in mounts.pop("/tmp")
         listens = any(port["name"] == "dicom" for port in container.get("ports", []))
-        address = self.listener_address if listens else own_address()
+        address = self.console_address if "console" in container["args"] else own_address()
+        address = self.listener_address if listens else address
         words = self.hosts | {": 0.0.0.0": f": {address}"}
         for path, volume in mounts.items():
             claim = volume.get("persistentVolumeClaim", {}).get("claimName")
@@ -225,15 +229,19 @@ class Namespace:
     def _files(self, volume):
         if "configMap" in volume:
             return self.get("configmap", volume["configMap"]["name"])["data"]
-        return self.secret(volume["secret"]["secretName"]) if "secret" in volume else {}
+        if "secret" not in volume:
+            return {}
+        data = self.secret(volume["secret"]["secretName"])
+        return {one["path"]: data[one["key"]] for one in volume["secret"].get("items", [])} or data
 
     def _variables(self, container):
         variables = {}
         for source in container.get("envFrom", []):
             variables |= self.secret(source["secretRef"]["name"])
         for one in container["env"]:
-            if "value" in one:
-                value = re.sub(r"\$\((\w+)\)", lambda match: variables[match[1]], one["value"])
+            if "valueFrom" not in one:
+                written = one.get("value", "")  # the API server leaves out an empty one
+                value = re.sub(r"\$\((\w+)\)", lambda match: variables[match[1]], written)
                 variables[one["name"]] = value
             elif reference := one["valueFrom"].get("secretKeyRef"):
                 variables[one["name"]] = self.secret(reference["name"])[reference["key"]]

@@ -28,6 +28,7 @@ app.kubernetes.io/component: {{ last . }}
 listener: [listener]
 worker: [analyzer, worker]
 sender: [sender]
+console: [console]
 {{- else -}}
 server: []
 {{- end -}}
@@ -93,6 +94,21 @@ tls_authority: /etc/pillion/tls/ca.crt
   {{- end -}}
 {{- end -}}
 {{- toYaml $config -}}
+{{- end }}
+
+{{/* The setting `oidc`. toJson would sort the roles, and their order decides who gets which. */}}
+{{- define "pillion.oidc" -}}
+{{- $roles := list -}}
+{{- range .roles -}}
+  {{- $roles = append $roles (printf "%q: %s" .role (toJson .groups)) -}}
+{{- end -}}
+{{- $rest := dict
+  "issuer" .issuer
+  "client_id" .clientId
+  "client_secret_file" "/etc/pillion/oidc/client-secret"
+  "scopes" .scopes
+  "groups_claim" .groupsClaim -}}
+{{- printf "{\"roles\": {%s}, %s" (join ", " $roles) (toJson $rest | trimPrefix "{") -}}
 {{- end }}
 
 {{/* What the spec of every pod has. */}}

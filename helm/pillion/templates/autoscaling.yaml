@@ -40,4 +40,16 @@ spec:
         queueName: pillion.analyze
         mode: QueueLength
         value: {{ quote .Values.autoscaling.jobsPerWorker }}
+    {{- if and .Values.settings.learning (not .Values.autoscaling.minReplicas) }}
+    {{- /* A review's training case needs an analyzer. It wakes one pod, but is worth no more GPUs. */}}
+    - type: rabbitmq
+      authenticationRef:
+        name: {{ $name }}
+      metadata:
+        protocol: http
+        excludeUnacknowledged: "false"
+        queueName: pillion.learn
+        mode: QueueLength
+        value: "1000000"
+    {{- end }}
 {{- end }}

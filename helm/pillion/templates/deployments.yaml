@@ -3,7 +3,17 @@
 {{- $single := eq $component "server" }}
 {{- $listens := or $single (eq $component "listener") }}
 {{- $analyzes := or $single (eq $component "worker") }}
+{{- $hasConsole := or $single (eq $component "console") }}
+{{- $console := $.Values.console }}
+{{- $oidc := and $hasConsole $console.oidc.issuer }}
+{{- $scheme := ternary "HTTPS" "HTTP" (and $hasConsole $console.tls) }}
 {{- $own := get $.Values (ternary "worker" $component $single) }}
+{{- $placement := pick $own "nodeSelector" "tolerations" "affinity" "topologySpreadConstraints" "priorityClassName" "runtimeClassName" }}
+{{- if eq $component "console" }}
+  {{- range $field, $value := pick $.Values.sender "nodeSelector" "tolerations" }}
+    {{- $_ := set $placement $field (dig $field $value $placement) }}
+  {{- end }}
+{{- end }}
 {{- $selector := include "pillion.componentSelector" (list $ $component) }}
 ---
 apiVersion: apps/v1
@@ -41,12 +51,12 @@ spec:
       serviceAccountName: {{ $name }}
       {{- if $analyzes }}
       terminationGracePeriodSeconds: {{ $.Values.settings.analysis_seconds | default 300 | float64 | ceil | add 60 }}
-      {{- else if $listens }}
+      {{- else if or $listens $hasConsole }}
       terminationGracePeriodSeconds: {{ add $own.drainSeconds 30 }}
       {{- else }}
       terminationGracePeriodSeconds: 120
       {{- end }}
-      {{- with omit $own "replicas" "resources" "drainSeconds" "podAnnotations" }}
+      {{- with $placement }}
       {{- toYaml . | nindent 6 }}
       {{- end }}
       {{- if not (or $analyzes (hasKey $own "topologySpreadConstraints")) }}
@@ -74,7 +84,20 @@ spec:
             - {name: PILLION_ALLOWED_SENDERS, value: {{ join "," $senders | quote }}}
             - {name: PILLION_HOST, value: {{ quote $.Values.bindAddress }}}
             {{- end }}
-            {{- range $part := list "broker" "database" }}
+            {{- if $hasConsole }}
+            {{- /* Even if empty: uvicorn would believe loopback, and so any port-forward. */}}
+            - {name: FORWARDED_ALLOW_IPS, value: {{ join "," $console.trustedProxies | quote }}}
+            {{- with $console.url }}
+            - {name: PILLION_CONSOLE_URL, value: {{ quote . }}}
+            {{- end }}
+            {{- if $console.tls }}
+            - {name: PILLION_HTTP_TLS, value: "true"}
+            {{- end }}
+            {{- end }}
+            {{- if $oidc }}
+            - {name: PILLION_OIDC, value: {{ include "pillion.oidc" $console.oidc | quote }}}
+            {{- end }}
+            {{- range $part := ternary (list "database") (list "broker" "database") (eq $component "console") }}
             {{- if (get $.Values $part).existingSecret }}
             - name: PILLION_{{ upper $part }}
               {{- include "pillion.secretValue" (get $.Values $part) | nindent 14 }}
@@ -103,16 +126,16 @@ spec:
             - {name: dicom, containerPort: {{ include "pillion.dicomPort" $ }}}
             {{- end }}
           startupProbe:
-            httpGet: {path: /healthz, port: http}
+            httpGet: {path: /healthz, port: http, scheme: {{ $scheme }}}
             periodSeconds: 2
             timeoutSeconds: 5
             failureThreshold: 90
           livenessProbe:
-            httpGet: {path: /healthz, port: http}
+            httpGet: {path: /healthz, port: http, scheme: {{ $scheme }}}
             timeoutSeconds: 5
             failureThreshold: 6
           readinessProbe:
-            httpGet: {path: /readyz, port: http}
+            httpGet: {path: /readyz, port: http, scheme: {{ $scheme }}}
             periodSeconds: 5
             timeoutSeconds: 5
           {{- if $own.drainSeconds }}
@@ -129,6 +152,9 @@ spec:
             {{- if $single }}
             - {name: data, mountPath: /var/lib/pillion}
             {{- end }}
+            {{- if $oidc }}
+            - {name: oidc, mountPath: /etc/pillion/oidc, readOnly: true}
+            {{- end }}
             {{- with $.Values.extraVolumeMounts }}
             {{- toYaml . | nindent 12 }}
             {{- end }}
@@ -140,6 +166,13 @@ spec:
         {{- if $single }}
         - name: data
           persistentVolumeClaim: {claimName: {{ $.Values.persistence.existingClaim | default $name | quote }}}
+        {{- end }}
+        {{- if $oidc }}
+        - name: oidc
+          secret:
+            secretName: {{ quote $console.oidc.existingSecret }}
+            items: [{key: {{ quote $console.oidc.key }}, path: client-secret}]
+            defaultMode: 288
         {{- end }}
         {{- with $.Values.extraVolumes }}
         {{- toYaml . | nindent 8 }}

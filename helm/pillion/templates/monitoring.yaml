@@ -13,6 +13,19 @@ spec:
     - port: http
       path: /metrics
       interval: {{ .Values.serviceMonitor.interval }}
+      {{- if .Values.console.tls }}
+      {{- /* The console and the metrics share a port, so those pods alone speak HTTPS. */}}
+      relabelings:
+        - action: replace
+          sourceLabels: [__meta_kubernetes_pod_label_app_kubernetes_io_component]
+          regex: {{ include "pillion.componentOf" (list . "console") }}
+          targetLabel: __scheme__
+          replacement: https
+      tlsConfig:
+        serverName: {{ $name }}-console.{{ .Release.Namespace }}.svc
+        ca:
+          secret: {name: {{ quote .Values.tls.existingSecret }}, key: ca.crt}
+      {{- end }}
 {{- end }}
 {{- if .Values.prometheusRule.enabled }}
 {{- $chosen := .Values.prometheusRule }}

@@ -2,6 +2,7 @@
 {{- $policy := .Values.networkPolicy }}
 {{- $listener := include "pillion.componentOf" (list . "listener") }}
 {{- $sender := include "pillion.componentOf" (list . "sender") }}
+{{- $console := include "pillion.componentOf" (list . "console") }}
 {{- range $component, $_ := include "pillion.components" . | fromYaml }}
 ---
 apiVersion: networking.k8s.io/v1
@@ -29,6 +30,10 @@ spec:
             matchLabels: {{- include "pillion.componentSelector" (list $ "test") | nindent 14 }}
       {{- end }}
     {{- end }}
+    {{- if and (eq $component $console) $policy.consoleFrom }}
+    - ports: [{port: http}]
+      from: {{- toYaml $policy.consoleFrom | nindent 8 }}
+    {{- end }}
   egress:
     {{- include "pillion.dnsEgress" $ | nindent 4 }}
     {{- with $policy.egress }}
@@ -40,6 +45,13 @@ spec:
     {{- end }}
     {{- with $policy.senderEgress }}
     {{- toYaml . | nindent 4 }}
+    {{- end }}
+    {{- end }}
+    {{- if eq $component $console }}
+    {{- if $policy.consoleEgress }}
+    {{- toYaml $policy.consoleEgress | nindent 4 }}
+    {{- else if $.Values.console.oidc.issuer }}
+    - ports: [{port: {{ (urlParse $.Values.console.oidc.issuer).host | regexFind ":[0-9]+$" | trimPrefix ":" | default 443 }}}]
     {{- end }}
     {{- end }}
 {{- end }}
