@@ -199,6 +199,14 @@ def test_a_site_replaces_single_texts_or_adds_a_language(tmp_path):
     assert site_wording(Settings(summary_dir=tmp_path, summary_language="gl")).language == "gl"
 
 
+def test_a_translation_without_the_words_for_a_review_says_those_in_english(tmp_path):
+    common = shutil.copytree(SHIPPED / "es", tmp_path / "gl") / "common.yaml"
+    common.write_text(common.read_text().partition("reviewed_introduction")[0])
+    own = site_wording(Settings(summary_dir=tmp_path, summary_language="gl")).common
+    assert own.notice == WORDINGS["es"].common.notice
+    assert own.reviewed_notice == WORDINGS["en"].common.reviewed_notice
+
+
 @pytest.mark.parametrize(
     ("language", "file", "text", "complaint"),
     [

@@ -128,7 +128,10 @@ def site_wording(settings: Settings) -> Wording:
         if stray.name not in [f"{name}.yaml" for name in (COMMON, *names)]:
             raise ConfigError(f"{stray} is named for no analysis")
     pages = {name: _read(folders, name, Page, _covers(name)) for name in names}
-    common = _read(folders, COMMON, Common)
+    # A translation from before there were reviews must not keep the service from starting.
+    english = _contents(SHIPPED / "en" / f"{COMMON}.yaml")
+    reviewed = {key: text for key, text in english.items() if key.startswith("reviewed_")}
+    common = _read(folders, COMMON, Common, usual=reviewed)
     return Wording(language, common, pages, settings.site_name, settings.site_contact)
 
 
@@ -146,12 +149,12 @@ def _read(
     name: str,
     kind: type[Model],
     lacking: Callable[[Model], list[str]] = lambda _: [],
+    usual: dict[str, Any] | None = None,
 ) -> Model:
-    contents: dict[str, Any] = {}
+    contents = usual or {}
     for file in (folder / f"{name}.yaml" for folder in folders):
         try:
-            own = yaml.load(file.read_bytes(), yaml.CSafeLoader) if file.exists() else None
-            contents = _merged(contents, own or {})
+            contents = _merged(contents, _contents(file))
         except (OSError, yaml.YAMLError, AttributeError) as error:
             raise ConfigError(f"{file} is not a UTF-8 YAML file of keys: {error}") from None
     try:
@@ -163,6 +166,10 @@ def _read(
     if problems:
         raise ConfigError(f"{file}: {'; '.join(problems)}")
     return read
+
+
+def _contents(file: Path) -> Any:
+    return (yaml.load(file.read_bytes(), yaml.CSafeLoader) if file.exists() else None) or {}
 
 
 def _merged(shipped: dict[Any, Any], own: dict[Any, Any]) -> dict[Any, Any]:
