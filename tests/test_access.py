@@ -1,8 +1,11 @@
 """Sessions, throttling and the audit log in both databases, and signing in by OpenID Connect."""
 
+from operator import attrgetter
+
 import httpx
 import oidc_provider_mock
 import pytest
+from authlib.oauth2 import OAuth2Request
 from sqlalchemy import exc, text
 
 from pillion.demo.pacs import free_port
@@ -63,7 +66,10 @@ def test_the_database_refuses_to_change_the_audit_log(ledger, change):
 
 
 @pytest.mark.slow
-def test_the_identity_providers_groups_give_the_role(serve, tmp_path):
+def test_the_identity_providers_groups_give_the_role(serve, tmp_path, monkeypatch):
+    for name in ("data", "redirect_uri", "scope"):  # the mock reads them where Authlib had them
+        moved = property(attrgetter(f"payload.{name}"))
+        monkeypatch.setattr(OAuth2Request, name, moved, raising=False)
     (secret := tmp_path / "secret").write_text("shared\n")
     users = [
         oidc_provider_mock.User(sub="1", claims={"name": "Ina Idp", "groups": ["staff", "rad"]}),

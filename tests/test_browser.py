@@ -6,7 +6,7 @@ import re
 import pytest
 from playwright.sync_api import expect
 
-from tests.support.console import add_people, browse, chromium, page_of
+from tests.support.console import add_people, browse, chromium, fill_in, page_of
 from tests.support.studies import head, small_series, write
 
 pytestmark = pytest.mark.slow
@@ -23,7 +23,7 @@ def look(page, name):
 
 
 def test_a_day_at_the_console(start, pacs, tmp_path):
-    service = start(viewer_url="https://viewer.example/{study_uid}", learning=True)
+    service = start(viewer_url="https://viewer.example/{study_uid}", learning=True, wait_seconds=0)
     images = head().series("P-1042", PatientName="Example^Erika", AccessionNumber="A-77")
     add_people(service.ledger)
     with chromium() as browser:
@@ -43,6 +43,8 @@ def test_a_day_at_the_console(start, pacs, tmp_path):
         page.get_by_role("link", name="Open study 1").click()
         expect(page.locator(".note", has_text="3 slices cover")).to_be_visible()
         look(page, "declined")
+        page.get_by_role("button", name="Retry").click()
+        service.wait_for("inputs unchanged; the result stands")
 
         page.goto(service.url("/"))
         expect(rows).to_have_count(2)
@@ -57,6 +59,9 @@ def test_a_day_at_the_console(start, pacs, tmp_path):
         keys.press("ArrowUp")
         expect(caption).to_have_text(f"{place + 1} / {len(images)}")
         expect(page.locator(".edge.right")).to_have_text("L")
+        page.locator(".screen").hover()
+        page.mouse.wheel(0, -100)
+        expect(caption).to_have_text(f"{place} / {len(images)}")
         keys.press("u")
         for layer in ("image", "outline", "tint"):
             expect(page.locator(f".stage .{layer}")).to_be_visible()
@@ -65,7 +70,7 @@ def test_a_day_at_the_console(start, pacs, tmp_path):
         keys.press("o")
         expect(page.locator(".stage .outline")).to_be_hidden()
 
-        keys.type("cIs it edema?\tSam\t\n")
+        fill_in(page, "cIs it edema?", "Sam", "\n")
         expect(page.get_by_text("Asks Sam Second")).to_be_visible()
         keys.press("e")
         keys.press("Control+End")

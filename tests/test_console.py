@@ -11,15 +11,19 @@ import pytest
 from PIL import Image
 
 from pillion.demo.pacs import StandInPacs, free_port
+from pillion.demo.series import flair_series
 from pillion.dicom.instances import encode
 from tests.support.console import PASSWORD, PEOPLE, Person, add_people, page_of
 from tests.support.processes import Service, pillion, wait_until
+from tests.support.spoiled import blanked
 from tests.support.studies import head, small_series
 
 pytestmark = pytest.mark.slow
-TYPED = '=1+1<b>"&'
+TYPED = '+1+1<b>"&'
 DRAFT = head().series("DRAFT", PatientName="Müller^Jürgen", AccessionNumber="A-17")
-RELEASED = head().series("FREE", PatientName=TYPED, StudyDescription="<i>", StudyDate="20250301")
+RELEASED = head().series(
+    "FREE", PatientName=TYPED, AccessionNumber="=2", StudyDescription="<i>", StudyDate="20250301"
+)
 EARLIER = small_series("OLD", 3, PatientID="DRAFT", PatientName="Müller^J", StudyDate="20200101")
 
 
@@ -28,7 +32,9 @@ def site(tmp_path_factory, worker, worker_address):
     with closing(StandInPacs(free_port())) as pacs:
         viewer = "https://viewer.example/?uid={study_uid}&id={patient_id}"
         settings = {"pacs": pacs.address, "worker_address": worker_address, "viewer_url": viewer}
-        with closing(Service(tmp_path_factory.mktemp("site"), **settings)) as service:
+        with closing(
+            Service(tmp_path_factory.mktemp("site"), wait_seconds=0, **settings)
+        ) as service:
             add_people(service.wait_ready().ledger)
             for images in (EARLIER, RELEASED, DRAFT):
                 service.send(images)
@@ -67,8 +73,8 @@ def test_each_role_reaches_its_own_pages_and_no_others(people):
     draft, released = (result_of(people["ada"], images) for images in (DRAFT, RELEASED))
     readers, clinicians = {"ada", "rita", "sam"}, {"ada", "rita", "sam", "gp"}
     allowed = {
-        **dict.fromkeys(["/", "/account", "/api/", page_of(RELEASED)], set(PEOPLE)),
-        **dict.fromkeys(["/users", "/audit", "/audit.csv", "/models"], {"ada"}),
+        **{path: set(PEOPLE) for path in ("/", "/account", "/api/", page_of(RELEASED))},
+        **{path: {"ada"} for path in ("/users", "/audit", "/audit.csv", "/models")},
         **dict.fromkeys(["/status", page_of(DRAFT)], readers | {"otto"}),
         "/upload": readers,
         "/measurements.csv": clinicians,
@@ -143,7 +149,8 @@ def test_a_study_page_has_its_reason_timeline_and_viewer(people):
         *("Brain: findings", "Delivered to pacs", "Accepted by Rita Röntgen", "Delivered to pacs")
     ]
     link = f"https://viewer.example/?uid={DRAFT[0].StudyInstanceUID}&amp;id=DRAFT"
-    assert link in people["rita"].get(page_of(DRAFT)).text
+    page = people["rita"].get(page_of(DRAFT)).text
+    assert link in page and f'href="{page_of(EARLIER)}">2020-01-01' in page
 
 
 def test_outline_and_uncertainty_lie_on_the_lesion_on_the_patients_left(people, head_output):
@@ -163,11 +170,12 @@ def test_text_stays_text_in_pages_and_spreadsheets(people):
     rita = people["rita"]
     assert rita.submit(f"{page_of(RELEASED)}/comments", text="<script>\0").status_code == 303
     for page in (rita.get("/", params={"q": "<b>"}), rita.get(page_of(RELEASED))):
-        assert "=1+1&lt;b&gt;" in page.text and not re.search('<b>"|<i>|<script>', page.text)
+        assert "+1+1&lt;b&gt;" in page.text and not re.search('<b>"|<i>|<script>', page.text)
         assert "default-src 'self'" in page.headers["Content-Security-Policy"]
     sheet = rita.get("/measurements.csv?review=accepted").content.decode("utf-8-sig")
     (row,) = csv.DictReader(StringIO(sheet))
-    assert row["patient_name"] == f"'{TYPED}" and row["side"] == "left"
+    assert row["patient_name"] == f"'{TYPED}" and row["accession"] == "'=2"
+    assert row["side"] == "left"
     assert float(row["volume_ml"]) == rita.study(RELEASED)["results"][0]["findings"][0]["volume_ml"]
 
 
@@ -195,7 +203,8 @@ def test_a_form_needs_its_own_sessions_token(people):
 
 def test_signing_in_leads_only_to_our_pages_and_signing_out_ends_the_session(site):
     for wanted, reached in [("/status", "/status"), ("//other.example", "/"), ("/\\other", "/")]:
-        assert (otto := Person(site)).sign_in("Otto", to=wanted).headers["Location"] == reached
+        otto = Person(site)
+        assert otto.sign_in("Otto", to=wanted).headers["Location"] == reached
     cookies = dict(otto.cookies)
     otto.submit("/sign-out")
     assert Person(site, cookies=cookies).get("/api/studies").status_code == 401
@@ -207,6 +216,8 @@ def test_guessing_is_throttled_even_for_the_right_password(site, people):
     guesser = Person(site)
     replies = [guesser.sign_in("vic", one) for one in [*"abcde", PASSWORD]]
     assert [reply.status_code for reply in replies] == [401] * 5 + [429]
+    people["ada"].submit("/users/change", name="vic", password="a new password")
+    assert guesser.sign_in("vic", "a new password").status_code == 303
 
 
 def test_the_command_line_makes_accounts_and_tokens_that_end_with_the_account(site):
@@ -248,6 +259,27 @@ def test_an_upload_stays_in_the_console_and_a_bad_file_says_why(site, people):
     assert people["rita"].study(images)["images"] == 2 and len(site.pacs.received) == sent
     people["rita"].upload(encode(images[0]), send=True)
     wait_until(lambda: len(site.pacs.received) > sent, "its report")
+
+
+def test_an_unreliable_draft_shows_to_readers_and_is_never_released(site, people):
+    rita, gp, sent = people["rita"], people["gp"], len(site.pacs.received)
+    images = flair_series(blanked(head().voxels, head().lesion, 0.1), head().affine, "LOST")
+    site.send(images)
+    site.settle(images)
+    outline = f"{result_of(rita, images)}/views/0/22/outline"
+    assert re.search(
+        "withheld draft:</b> FLAIR abnormality 1: left", rita.get(page_of(images)).text
+    )
+    assert "<path" in rita.get(outline).text
+    rita.review(images, "accepted", impression="Repeat the scan.")
+    site.settle(images)
+    page = gp.get(page_of(images)).text
+    assert "Repeat the scan." in page and "FLAIR abnormality" not in page
+    assert gp.get(outline).status_code == 404
+    assert [one.Modality for one in site.pacs.received[sent:]] == ["SR", "SR"]
+    rita.review(images, "rejected")
+    site.settle(images)
+    assert gp.get(page_of(images)).status_code == 404
 
 
 def test_other_machines_are_answered_only_once_the_site_has_chosen_that(site):

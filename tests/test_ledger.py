@@ -10,7 +10,7 @@ from hypothesis import strategies as st
 from sqlalchemy import insert
 
 from pillion.analyzer.role import Analyzer
-from pillion.config import ConfigError
+from pillion.config import ConfigError, Settings
 from pillion.state.images import Arrival, Known, StudyFullError
 from pillion.state.jobs import LEASE_SECONDS
 from pillion.state.ledger import Ledger
@@ -184,7 +184,7 @@ def test_a_revision_stops_what_it_replaces_and_follows_it_to_its_destinations(le
 
 def attempts_until_failed(ledger, clock, work):
     queue = LocalQueue()
-    limit = Limit(3, Analyzer(ledger, None, queue, None, None).give_up)
+    limit = Limit(3, Analyzer(ledger, None, queue, None, Settings()).give_up)
     runner = Runner("analyzer", ANALYZE, work, ledger.jobs, queue, limit)
     for attempt in range(1, 10):
         clock.now += 60

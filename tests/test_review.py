@@ -11,6 +11,7 @@ from pillion.state.audit import Entry
 from pillion.state.images import Arrival
 from pillion.state.results import StoredObject, StoredResult
 from pillion.state.reviews import Decided, StaleReviewError
+from pillion.state.search import WAITING, Query
 from pillion.state.states import ANALYZE, Delivery, delivery_task
 from tests.support.console import Person, add_people, page_of
 from tests.support.outputs import dciodvfy_errors, pixelmed_complaints, printed
@@ -19,11 +20,11 @@ from tests.support.studies import by_modality, content, head, values
 HELD = {"pacs": (), "portal": ("summary",), "archive": ("seg", "report", "summary")}
 
 
-def analyze(ledger, name):
+def analyze(ledger, name, outcome="findings", held=HELD):
     ledger.jobs.retry("a")
     objects = [StoredObject(f"{name} {kind}", kind, "key") for kind in HELD["archive"]]
-    result = StoredResult("brain", name, {"outcome": "findings"}, objects)
-    ledger.results.record(ledger.jobs.claim(ANALYZE, "a"), [result], {"brain": [*HELD]}, None, HELD)
+    result = StoredResult("brain", name, {"outcome": outcome}, objects)
+    ledger.results.record(ledger.jobs.claim(ANALYZE, "a"), [result], {"brain": [*HELD]}, None, held)
     return ledger.history.details("a").results[-1].number
 
 
@@ -71,6 +72,16 @@ def test_a_revision_waits_for_a_review_of_its_own(ledger):
     deliver(ledger)
     analyze(ledger, "2")
     assert deliver(ledger)[1:] == [["2 seg", "2 report"], []]
+
+
+def test_a_decline_waits_for_review_only_where_a_destination_waits_for_it(ledger):
+    waiting = Query(verdict=WAITING)
+    analyze(ledger, "1", "declined", held={})
+    assert ledger.search.count(waiting) == 0
+    number = analyze(ledger, "2", "declined")
+    assert [one.waiting for one in ledger.search.page(waiting, 1)[0][1]] == [True]
+    decide(ledger, number, "accepted", "2 report")
+    assert ledger.search.count(waiting) == 0
 
 
 def test_nobody_signs_what_has_changed_under_them(ledger):

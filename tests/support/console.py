@@ -73,6 +73,14 @@ def chromium():
         yield playwright.chromium.launch(executable_path=shutil.which("chromium"))
 
 
+def fill_in(page, first, *others):
+    """From the field in focus onwards, with Tab between them."""
+    page.keyboard.type(first)
+    for text in others:
+        page.keyboard.press("Tab")
+        page.keyboard.type(text)
+
+
 def browse(browser, service, name, **options):
     """A laptop's window, signed in by keyboard. `page.faults` gets errors and outside requests."""
     page = browser.new_context(viewport={"width": 1366, "height": 768}, **options).new_page()
@@ -82,6 +90,6 @@ def browse(browser, service, name, **options):
     page.on("request", lambda one: one.url.startswith(service.url("/")) or faults.append(one.url))
     page.goto(service.url("/"))
     page.wait_for_selector("[name=name]:focus")
-    page.keyboard.type(f"{name}\t{PASSWORD}\n")
+    fill_in(page, name, f"{PASSWORD}\n")
     page.wait_for_url(service.url("/"))
     return page

@@ -14,7 +14,7 @@ from pillion.dicom.structured_report import build_report
 from pillion.reports.key_image import key_image
 from pillion.reports.knowledge import knowledge_of
 from pillion.reports.picture import Picture, draw_heat, draw_slice, draw_view
-from pillion.reports.preview import View
+from pillion.reports.preview import UNCERTAINTY, View
 from pillion.reports.result import Finding, Result
 from pillion.reports.summary import AREAS_NAMED, Summary
 
@@ -84,7 +84,7 @@ def console_view(result: Result, one: Examined) -> View:
         image.affine,
         found.labels,
         found.uncertainty if heat is None else heat,
-        "Uncertainty" if heat is None else "Heat map",
+        UNCERTAINTY if heat is None else "Heat map",
         one.findings,
         knowledge.upright,
         one.loaded.source.orientation,

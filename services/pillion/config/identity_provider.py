@@ -23,6 +23,9 @@ class IdentityProvider(BaseModel, extra="forbid", coerce_numbers_to_str=True):
     groups_claim: str = "groups"
     roles: Annotated[dict[UserRole, Words], Field(min_length=1)]  # the groups that have each
 
+    def client_secret(self) -> str:
+        return self.client_secret_file.read_text("utf-8-sig").strip()
+
     def role_of(self, claims: dict[str, object]) -> UserRole | None:
         """The first in the settings that fits."""
         stated = claims.get(self.groups_claim)

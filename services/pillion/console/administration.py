@@ -23,7 +23,7 @@ router = APIRouter()
 @router.get("/status")
 def status(request: Request, visitor: Operator) -> Response:
     site, ledger = visitor.site, visitor.site.ledger
-    names = {ANALYZE: "Analysis", LEARN: "Training cases"}
+    names = {ANALYZE: "Analysis"} | ({LEARN: "Training cases"} if site.settings.learning else {})
     names |= {delivery_task(one): f"Delivery to {one}" for one in site.settings.all_destinations}
     backlog = dict.fromkeys(names, (0, 0.0)) | ledger.jobs.backlog()
     free = site.store.free_bytes()
@@ -35,6 +35,7 @@ def status(request: Request, visitor: Operator) -> Response:
         done=ledger.history.count(State.DONE),
         waiting=ledger.search.count(search.Query(verdict=search.WAITING)),
         queues=[(names.get(t, t), *one, ledger.jobs.last_cause(t)) for t, one in backlog.items()],
+        latest=ledger.history.studies(limit=1),
         health=site.health(),
         free=free if free < math.inf else None,
         in_use=ledger.versions.in_use(),
@@ -69,12 +70,14 @@ def change_user(
     name: LineField,
     role: Annotated[UserRole | None, Form()] = None,
     disabled: Annotated[bool | None, Form()] = None,
+    password: Password = "",
 ) -> Response:
     accounts = visitor.site.ledger.accounts
-    if accounts.get(name) == visitor.account or (role is None and disabled is None):
+    if accounts.get(name) == visitor.account or not (role or password or disabled is not None):
         raise HTTPException(400, "Only another administrator can change your own account.")
-    accounts.change(name, visitor.entry("change account"), role=role, disabled=disabled)
-    return redirect("/users")
+    entry = visitor.entry("change account")
+    accounts.change(name, entry, role=role, password=password or None, disabled=disabled)
+    return redirect("/users?changed")
 
 
 def _users(request: Request, visitor: Visitor, problem: str = "", **typed: str) -> Response:
@@ -93,7 +96,9 @@ def audit(
     visitor.record("view audit log")
     entries = visitor.site.ledger.audit.page(account, study, before, AUDIT_PAGE)
     older = entries[-1].number if len(entries) == AUDIT_PAGE else None
-    return render(request, "audit", entries=entries, older=older, account=account, study=study)
+    people = {one.name: one.full_name for one in visitor.site.ledger.accounts.all()}
+    shown = {"entries": entries, "older": older, "people": people}
+    return render(request, "audit", 200, account=account, study=study, **shown)
 
 
 @router.get("/models")

@@ -33,7 +33,7 @@ def slice_layer(
     layer: Literal["image", "outline", "tint"],
 ) -> Response:
     opened = Opened(name, visitor)
-    shown = visitor.site.preview(_key(opened.result(number), preview.FILE))
+    shown = visitor.site.preview(_key(opened, number, preview.FILE))
     entry = visitor.entry("view images", opened.study.id)
     visitor.site.ledger.audit.record_once(entry, ONE_LOOK_SECONDS)
     try:
@@ -71,7 +71,7 @@ def objects(visitor: Clinician, name: str, number: Number) -> Response:
 @router.get("/files/{file}")
 def table(visitor: Clinician, name: str, number: Number, file: str) -> Response:
     opened = Opened(name, visitor)
-    data = visitor.site.store.get(_key(opened.result(number), file))
+    data = visitor.site.store.get(_key(opened, number, file))
     visitor.record("export file", opened.study.id, file)
     return download(data, file, "text/csv" if file.endswith(".csv") else "application/zip")
 
@@ -80,12 +80,12 @@ def download(data: bytes, name: str, kind: str) -> Response:
     return Response(data, 200, {"Content-Disposition": f'attachment; filename="{name}"'}, kind)
 
 
-def _key(result: Row[Any], file: str) -> str:
-    if result.files is None:
+def _key(opened: Opened, number: int, file: str) -> str:
+    if (result := opened.result(number)).files is None:
         raise HTTPException(410, GONE)
-    if file not in result.files:
+    if not (key := opened.files(result).get(file)):
         raise HTTPException(404, "This result has no such file.")
-    return str(result.files[file])
+    return key
 
 
 def _current(opened: Opened, result: Row[Any]) -> list[StoredObject]:

@@ -28,7 +28,7 @@ def install(app: FastAPI, site: Site) -> None:
     provider, settings = site.settings.oidc, site.settings
     assert provider
     try:
-        secret = provider.client_secret_file.read_text("utf-8-sig").strip()
+        secret = provider.client_secret()
     except OSError as error:
         raise ConfigError(f"cannot read {provider.client_secret_file}: {error.strerror}") from None
     client = OAuth().register(

@@ -1,21 +1,34 @@
 """The list of studies, and one study's page."""
 
 import hashlib
+from contextlib import suppress
 from typing import Any
 from urllib.parse import quote
 
 from fastapi import APIRouter, Request, Response
 from sqlalchemy import Row
 
-from pillion.console.access import REFRESH_HEADER, RIGHTS, Operator, Reviewer, Right, SignedIn
+from pillion.console.access import (
+    REFRESH_HEADER,
+    RIGHTS,
+    Operator,
+    Reviewer,
+    Right,
+    SignedIn,
+    Visitor,
+)
 from pillion.console.api import queue_again
-from pillion.console.fields import Filtered, Line
+from pillion.console.fields import Filtered, Filters, Line
 from pillion.console.rendering import redirect, render
-from pillion.console.views import FullStudyView, Opened, list_studies
+from pillion.console.views import FullStudyView, Opened, StudyView, list_studies
 from pillion.reports import knowledge, preview
 from pillion.reports.result import Outcome
 from pillion.reports.text import EDITABLE
+from pillion.state.outages import OutageError
 from pillion.state.search import WAITING, Query
+from pillion.state.store import MissingFileError
+
+OTHER_STUDIES = 5
 
 router = APIRouter()
 
@@ -59,9 +72,10 @@ def study_page(request: Request, opened: Opened, status: int = 200, **unsaved: A
     stamp = _stamp(view.model_dump_json())
     if request.headers.get(REFRESH_HEADER) == stamp:
         return Response(status_code=204)
-    visitor.record("view study", view.id)
+    others = _other_studies(view, visitor)
+    visitor.record("view study", view.id, ", ".join(f"beside {one.id}" for one in others))
     accounts = visitor.site.ledger.accounts.all() if visitor.may(Right.COMMENT) else []
-    others = (one for one in accounts if one != visitor.account and not one.disabled)
+    people = (one for one in accounts if one != visitor.account and not one.disabled)
     return render(
         request,
         "study",
@@ -70,18 +84,29 @@ def study_page(request: Request, opened: Opened, status: int = 200, **unsaved: A
         stamp=stamp,
         address=f"/studies/{view.id}",  # a refused form is answered at another
         extras={one.number: _extras(opened, one) for one in opened.results},
-        colleagues=[one for one in others if Right.REVIEW in RIGHTS[one.role]],
+        colleagues=[one for one in people if Right.REVIEW in RIGHTS[one.role]],
+        others=others,
         viewer=_viewer_link(visitor.site.settings.viewer_url, view),
         editable=EDITABLE,
         unsaved=unsaved,
     )
 
 
+def _other_studies(study: StudyView, visitor: Visitor) -> list[StudyView]:
+    """The patient's latest, by study date, to compare sizes with."""
+    own = list_studies(Filters(patient=study.patient), visitor).studies if study.patient else []
+    others = (one for one in own if one.id != study.id)
+    return sorted(others, key=lambda one: one.day or "", reverse=True)[:OTHER_STUDIES]
+
+
 def _extras(opened: Opened, result: Row[Any]) -> dict[str, Any]:
-    files = (result.files or {}) if opened.visitor.may(Right.PATIENTS) else {}
-    key, reports = files.get(preview.FILE), opened.objects(result, "report")
+    files, reports, index = opened.files(result), opened.objects(result, "report"), None
+    if key := files.get(preview.FILE):
+        with suppress(MissingFileError, OutageError):  # the timeline is needed most just then
+            index = opened.visitor.site.preview(key).index
     return {
-        "preview": key and opened.visitor.site.preview(key).index,
+        "preview": index,
+        "unreadable": key and not index,
         "files": [name for name in files if name != preview.FILE],
         "draft": result.document.get("report"),
         "last_report": reports[-1].sop_uid if reports and reports[-1].key else None,

@@ -45,13 +45,13 @@ def timeline(study: Row[Any], details: Details) -> list[Event]:
 def _events(
     study: Row[Any], details: Details
 ) -> Iterator[tuple[float | None, str, str | None, bool]]:
-    if study.first_image_at:
+    if study.first_image_at and study.first_image_at < study.last_image_at:
         yield study.first_image_at, "First image received", None, False
-    kept = f"{study.images:,} kept" if study.images else "the files have since been deleted"
+    kept = f"{study.images:,} in all" if study.images else "the files have since been deleted"
     yield study.last_image_at, "Last image received", kept, False
     yield from ((one.at, "Alert", one.text, True) for one in details.alerts)
     for one in details.results:
-        told = f"{(one.analysis or 'no analysis').capitalize()}: {one.outcome.replace('-', ' ')}"
+        told = f"{one.analysis or 'no analysis'}: {one.outcome}".replace("-", " ").capitalize()
         yield one.created_at, told, one.document["reason"], one.outcome == Outcome.FAILED
     for one in details.reviews:
         yield one.at, f"{one.verdict.capitalize()} by {one.reviewer}", None, False

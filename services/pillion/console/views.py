@@ -26,6 +26,7 @@ class ResultView(BaseModel):
     model: str | None
     quality: float | None
     verdict: Verdict | None
+    waiting: bool = Field(description="For a review")
     made_at: datetime
     findings: list[dict[str, Any]] | None = Field(None, description="As in result.json")
     scores: dict[str, float] | None = None
@@ -129,6 +130,11 @@ class Opened:
             raise HTTPException(404, "There is no such result, or a new one has replaced it.")
         return own[0]
 
+    def files(self, result: Row[Any]) -> dict[str, str]:
+        """Signing an unreliable result releases its report, and not the draft that it withholds."""
+        needed = {Right.PATIENTS, *[Right.DRAFTS] * (result.outcome == Outcome.UNRELIABLE)}
+        return dict(result.files or {}) if all(map(self.visitor.may, needed)) else {}
+
     def objects(self, result: Row[Any], kind: str) -> list[Row[Any]]:
         """The draft's first, and the last review's last."""
         return [o for o in self.details.objects if (o.result, o.kind) == (result.number, kind)]
@@ -164,6 +170,7 @@ def _study(study: Row[Any], visitor: Visitor) -> dict[str, Any]:
 
 def _result(result: Row[Any], visitor: Visitor) -> dict[str, Any]:
     told = ["reason", "model", "quality", *["findings", "scores"] * visitor.may(Right.PATIENTS)]
-    own = {name: getattr(result, name) for name in ("number", "analysis", "outcome", "verdict")}
+    columns = ("number", "analysis", "outcome", "verdict", "waiting")
+    own = {name: getattr(result, name) for name in columns}
     own |= {name: result.document.get(name) for name in told}
     return own | {"made_at": moment(result.created_at)}

@@ -33,7 +33,7 @@ def build_verified_report(
     if not accepted:
         content = [one for one in content if not _is(one, codes.DCM.ImagingMeasurements.value)]
         report.ConceptNameCodeSequence = [sr.CodedConcept.from_code(TEXT_REPORT)]
-    name = f"{review.reviewer}^"  # a name of one part would be read as an old form
+    name = f"{review.reviewer}^"[:64]  # a name of one part would be read as an old form
     person = sr.ObserverContext(codes.DCM.Person, sr.PersonObserverIdentifyingAttributes(name))
     place = next(n for n, one in enumerate(content) if _is(one, codes.DCM.ProcedureReported.value))
     report.ContentSequence = [*content[:place], *person, *content[place:]]

@@ -17,6 +17,10 @@ from pillion.reports.result import Finding, Side
 FILE = "preview.zip"
 TINT = (0, 200, 255)
 LONGEST_SIDE = 2048
+UNCERTAINTY = "Uncertainty"
+# Runs differ by hundredths where the worker's scale ends at a half, which nobody would see.
+# The scale is the same for every study, and opaque from a deviation of an eighth.
+_EMPHASIS = (255 * np.sqrt(np.minimum(np.arange(256) / 64, 1))).astype(np.uint8)
 
 
 @dataclass(frozen=True)
@@ -64,7 +68,8 @@ def _write_view(archive: ZipFile, number: int, view: View) -> dict[str, Any]:
         mask = Image.fromarray(labels[place] > 0)
         archive.writestr(f"{number}/{place}-mask.png", _encoded(mask, "PNG", compress_level=1))
     for place in tinted:
-        (image := Image.fromarray(tint[place] // 8)).putpalette(TINT * 32)
+        opacity = _EMPHASIS[tint[place]] if view.tint_name == UNCERTAINTY else tint[place]
+        (image := Image.fromarray(opacity // 8)).putpalette(TINT * 32)
         png = _encoded(image, "PNG", compress_level=1, transparency=bytes(range(0, 256, 8)))
         archive.writestr(f"{number}/{place}-tint.png", png)
     places = {one.number: one.extent.slice if one.extent else 0 for one in view.findings}

@@ -39,9 +39,11 @@ class Audit:
 
     def record_once(self, entry: Entry, seconds: float) -> None:
         """For what comes in bursts, such as the slices of one series."""
-        same = [audit.c[name] == value for name, value in vars(entry).items()]
-        recent = select(audit.c.number).where(*same, audit.c.at > self.now() - seconds)
-        if not self.database.rows(recent.limit(1)):
+        # Found by the study alone: given the choice, SQLite would read all of the account's.
+        recent = select(*(audit.c[name] for name in vars(entry))).where(
+            audit.c.study == entry.study, audit.c.at > self.now() - seconds
+        )
+        if entry not in (Entry(*row) for row in self.database.rows(recent)):
             self.record(entry)
 
     def page(self, account: str, study: str, before: int | None, limit: int) -> Rows:

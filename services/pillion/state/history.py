@@ -7,6 +7,7 @@ from sqlalchemy import func, select
 
 from pillion.state.database import Database, Rows
 from pillion.state.jobs import STATE
+from pillion.state.search import IS_WAITING
 from pillion.state.states import State
 from pillion.state.tables import alerts, deliveries, jobs, objects, results, reviews, studies
 
@@ -54,7 +55,7 @@ class History:
         sent = select(objects.c.result, objects.c.kind, deliveries).select_from(deliveries)
         sent = sent.join(objects).join(results).where(own)
         queries = (
-            select(results).where(own).order_by(results.c.number),
+            select(results, IS_WAITING.label("waiting")).where(own).order_by(results.c.number),
             sent.order_by(deliveries.c.destination, objects.c.position),
             select(jobs).where(jobs.c.study == study).order_by(jobs.c.task),
             select(alerts).where(alerts.c.study == study).order_by(alerts.c.at),

@@ -11,11 +11,17 @@ from sqlalchemy import ColumnElement, Row, and_, func, or_, select, tuple_
 from pillion.logs import study_id
 from pillion.reports.result import ANALYZED, Verdict
 from pillion.state.database import Database
-from pillion.state.states import UNFINISHED
-from pillion.state.tables import comments, results, studies
+from pillion.state.states import UNFINISHED, Delivery
+from pillion.state.tables import comments, deliveries, objects, results, studies
 
 WAITING = "waiting"  # in place of a verdict
 IN_PROGRESS = "in-progress"  # in place of an outcome
+
+# A result without findings to judge waits too, if a destination is to get it only after a review.
+_HELD = select(objects.c.result).join(deliveries).where(deliveries.c.status == Delivery.HELD)
+IS_WAITING = results.c.verdict.is_(None) & (
+    results.c.outcome.in_(ANALYZED) | _HELD.where(objects.c.result == results.c.number).exists()
+)
 
 Listed = tuple[Row[Any], list[Row[Any]]]  # a study, and its results that stand
 
@@ -54,7 +60,8 @@ class Search:
             found = found.where(tuple_(*order) < after, studies.c.last_image_at <= after[0])
         rows = self.database.rows(found.order_by(*(one.desc() for one in order)).limit(limit))
         shown = [results.c[name] for name in ("study", "number", "analysis", "outcome", "verdict")]
-        standing = select(*shown, results.c.document, results.c.created_at).where(
+        waiting = IS_WAITING.label("waiting")
+        standing = select(*shown, results.c.document, results.c.created_at, waiting).where(
             results.c.study.in_([one.id for one in rows]), *_standing(query)
         )
         own = defaultdict(list)
@@ -93,7 +100,7 @@ def _conditions(query: Query) -> list[ColumnElement[bool]]:
     elif query.outcome:
         of_result.append(results.c.outcome == query.outcome)
     if query.verdict == WAITING:
-        of_result += [results.c.verdict.is_(None), results.c.outcome.in_(ANALYZED)]
+        of_result.append(IS_WAITING)
     elif query.verdict:
         of_result.append(results.c.verdict == query.verdict)
     if of_result or query.released_only:

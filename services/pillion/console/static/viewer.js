@@ -1,5 +1,6 @@
 // Scrolls through a result's slices, each with its outline and tint.
 const AHEAD = [1, -1, 2, -2, 3, -3];
+const NOTCH_PIXELS = 30;
 
 for (const viewer of document.querySelectorAll(".viewer")) {
   const views = JSON.parse(viewer.dataset.views);
@@ -7,7 +8,7 @@ for (const viewer of document.querySelectorAll(".viewer")) {
     viewer.querySelector(one),
   );
   const loaded = new Map(); // no image of a patient goes into the browser's cache, so they are kept here
-  let number = 0;
+  let [number, scrolled] = [0, 0];
 
   function layers(place) {
     const view = views[number];
@@ -56,7 +57,11 @@ for (const viewer of document.querySelectorAll(".viewer")) {
   screen.addEventListener("wheel", (event) => {
     if (views[number].slices < 2) return;
     event.preventDefault();
-    show(slider.valueAsNumber + Math.sign(event.deltaY));
+    // A wheel's notch is one slice. A touchpad sends many small steps, which add up to one.
+    scrolled += event.deltaMode ? NOTCH_PIXELS * event.deltaY : event.deltaY;
+    if (Math.abs(scrolled) < NOTCH_PIXELS) return;
+    show(slider.valueAsNumber + Math.sign(scrolled));
+    scrolled = 0;
   });
   screen.addEventListener("pointermove", ({ clientX, clientY }) => {
     const { left, top, width, height } = screen.getBoundingClientRect();
