@@ -1,5 +1,6 @@
 # A reading room to try Pillion in: docker compose -f deploy/compose.yaml up --build
-# Nothing here asks for a sign-in, so every port is published on loopback only.
+# Only the console asks for a sign-in, and nothing has TLS, so every port is published on loopback.
+# Its first account: docker compose -f deploy/compose.yaml exec console pillion user add NAME --role administrator
 name: pillion
 
 x-pillion: &pillion
@@ -40,6 +41,14 @@ services:
     build: {context: .., dockerfile: deploy/Dockerfile, target: gateway}
     command: [serve, --role, sender]
     stop_grace_period: 2m
+
+  console:
+    <<: *pillion
+    build: {context: .., dockerfile: deploy/Dockerfile, target: gateway}
+    command: [serve, --role, console]
+    environment: {PILLION_CONFIG: /etc/pillion/pillion.yaml} # it needs no broker
+    depends_on: []
+    ports: ["127.0.0.1:8112:8112"]
 
   rabbitmq:
     image: rabbitmq:4.2

@@ -15,10 +15,12 @@ import pytest
 
 from pillion.config import Settings
 from pillion.demo.pacs import free_port, push
+from pillion.dicom.instances import encode
 from pillion_inference.pretrained import ENCODER, FILE
 from tests.support import ohif
-from tests.support.containers import DEPLOY, Container, compose_services, translated
-from tests.support.processes import PILLION, pillion, wait_until
+from tests.support.console import PASSWORD, Person, page_of
+from tests.support.containers import DEPLOY, Container, compose_services, own_address, translated
+from tests.support.processes import PILLION, http, pillion, wait_until
 from tests.support.studies import head, small_series
 
 CHECKOUT = DEPLOY.parent
@@ -96,6 +98,17 @@ def test_the_gateway_has_no_torch_and_passes_a_study_on(gateway, worker_address,
         container.wait_answers(http_port, "/readyz")
         push(head().series(), port)
         wait_until(lambda: len(pacs.received) == 4, "the results")
+        assert "<form" in http(container.url("/sign-in")).decode()
+
+
+@pytest.mark.install
+def test_the_gateway_has_every_file_of_the_console(gateway):
+    def files(package):
+        found = [*package.glob("console/templates/*"), *package.glob("console/static/*")]
+        return {one.relative_to(package) for one in found}
+
+    (installed,) = gateway.venv.glob("lib/*/site-packages/pillion")
+    assert files(installed) == files(CHECKOUT / "services/pillion") != set()
 
 
 @pytest.mark.install
@@ -121,6 +134,27 @@ def test_compose_mounts_files_that_exist_and_publishes_on_loopback_only():
         if build := service.get("build"):
             assert Path(build["context"], build["dockerfile"]).is_file()
             assert build.get("target", "base") in STAGES
+
+
+@pytest.mark.slow
+def test_composes_console_answers_the_host_and_links_to_its_viewer(tmp_path):
+    services, address = compose_services(), own_address()
+    console = services["console"]
+    (own,), (viewer,) = console["ports"], services["ohif"]["ports"]
+    words = {"0.0.0.0": address, "/etc/pillion": tmp_path, "/var/lib/pillion": tmp_path / "data"}
+    settings = (DEPLOY / "compose/pillion.yaml").read_text()
+    (tmp_path / "pillion.yaml").write_text(translated(settings, words))
+    variables = {name: translated(value, words) for name, value in console["environment"].items()}
+    command = ["pillion", *console["command"]]
+    with closing(Container(command, variables, address, tmp_path / "log")) as container:
+        container.wait_answers(own["target"], "/readyz")
+        container.exec("pillion", "user", "add", "ada", "--role=administrator", typed=PASSWORD)
+        from_the_bridge = {"X-Forwarded-For": "172.18.0.1"}
+        with closing(Person(container, "ada", headers=from_the_bridge)) as ada:
+            ada.upload(encode((images := small_series())[0])).raise_for_status()
+            page = ada.get(page_of(images)).text
+    link = f"localhost:{viewer['published']}/viewer?StudyInstanceUIDs={images[0].StudyInstanceUID}"
+    assert link in page
 
 
 def test_compose_has_the_ohif_that_results_are_tested_in():
@@ -149,5 +183,6 @@ def test_the_systemd_unit_is_valid_and_its_command_serves_and_stops(worker_addre
         service.wait_answers(http_port, "/readyz")
         push(small_series(), port)
         wait_until(lambda: pacs.received, "the result")
+        assert "pillion user add" in http(service.url("/")).decode()
         service.process.send_signal(signal.SIGTERM)
         service.wait_succeeds()
