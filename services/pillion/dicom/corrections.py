@@ -4,9 +4,12 @@ import re
 from collections.abc import Iterator
 from typing import Any
 
+import imagecodecs
 import numpy as np
 from numpy.typing import NDArray
 from pydicom import Dataset
+from pydicom.encaps import generate_frames
+from pydicom.uid import RLELossless
 from scipy import ndimage
 
 from pillion.dicom.instances import Instance, coded, frame_count, frame_item, numbers, text
@@ -16,6 +19,7 @@ from pillion.logs import SafeError
 from pillion.reports.knowledge import Knowledge
 
 OFF_PLANE = 0.3  # of the distance between slices
+RLE_HEADER = 64
 _UNNAMED = re.compile(r"(segment|segmentation|roi|label)?[ _-]*\d*")  # as viewers begin
 
 
@@ -38,6 +42,8 @@ def is_drawn_on(seg: Instance, source: Source) -> bool:
         for series in seg.header.get("ReferencedSeriesSequence") or []
         for item in series.get("ReferencedInstanceSequence") or []
     }
+    if not cited and source.stack:  # dcmqi cites no image when the outline has a cropped grid
+        return text(seg.header, "FrameOfReferenceUID") == source.stack.frame_of_reference
     return any(plane.instance.sop_uid in cited for plane in source.planes)
 
 
@@ -53,42 +59,67 @@ def lesion_segments(seg: Instance, knowledge: Knowledge) -> list[int]:
         return named and text(segment, "SegmentAlgorithmType") != "AUTOMATIC"
 
     # In a label map, 0 is the background.
-    return [n for one in seg.header.SegmentSequence if (n := one.SegmentNumber) and counts(one)]
+    lesions = filter(counts, seg.header.SegmentSequence)
+    return [int(number) for one in lesions for number in numbers(one, "SegmentNumber") if number]
 
 
-def read_outline(seg: Instance, source: Source, segments: list[int]) -> NDArray[np.bool_]:
-    """The union of these segments, on the grid of the source's voxels."""
+def read_outline(seg: Instance, source: Source, segments: list[int]) -> NDArray[np.bool_] | None:
+    """The union of these segments, on the grid of the source's voxels.
+
+    None if they lie only on other pictures, or on the other half of a split screen: a lesion that
+    was outlined in one view is not thereby absent from the rest.
+    """
     mask = np.zeros(
         (len(source.planes), *source.reduce(np.zeros(source.planes[0].shape, np.float32)).shape),
         bool,
     )
+    place, erased = _by_position if source.stack else _by_reference, True
     try:
         dataset = seg.dataset()
         for frame, marked in _marked_frames(dataset, segments):
-            if placed := (_by_position if source.stack else _by_reference)(
-                dataset, frame, marked, source
-            ):
+            erased = False
+            if placed := place(dataset, frame, marked, source):
                 mask[placed[0]] |= source.reduce(placed[1].astype(np.float32)) >= 0.5
     except (UnusableOutlineError, MemoryError):
         raise
     except Exception:  # pydicom has no single error for damaged bytes
         raise UnusableOutlineError("it is damaged, or lacks the place of a frame") from None
-    return mask
+    return mask if erased or mask.any() else None
 
 
 def _marked_frames(seg: Dataset, segments: list[int]) -> Iterator[tuple[int, NDArray[np.bool_]]]:
-    for frame, values in zip(range(frame_count(seg)), stored_values(seg), strict=True):
+    full = max([1, *numbers(seg, "MaximumFractionalValue")])
+    # Older OHIF calls its zeros and ones FRACTIONAL, out of 255, so that it may compress them.
+    if full > 1 and all(values.max() <= 1 for values in _frames(seg)):
+        full = 1
+    for frame, values in zip(range(frame_count(seg)), _frames(seg), strict=True):
         if text(seg, "SegmentationType") == "LABELMAP":
             marked = np.isin(values, segments)
         elif (
             frame_item(seg, frame, "SegmentIdentificationSequence").ReferencedSegmentNumber
             in segments
         ):
-            marked = values >= max([1, *numbers(seg, "MaximumFractionalValue")]) / 2
+            marked = values >= full / 2
         else:
             continue
         if marked.any():
             yield frame, marked
+
+
+def _frames(seg: Dataset) -> Iterator[NDArray[Any]]:
+    """pydicom fails on bits whose frames begin within a byte, or that OHIF has run-length coded."""
+    count, size, syntax = frame_count(seg), seg.Rows * seg.Columns, seg.file_meta.TransferSyntaxUID
+    if seg.BitsAllocated != 1 or (syntax.is_compressed and syntax != RLELossless):
+        yield from stored_values(seg)
+        return
+    if syntax == RLELossless:
+        frames = generate_frames(seg.PixelData, number_of_frames=count)
+        packed = ((bytes(imagecodecs.packbits_decode(one[RLE_HEADER:])), 0) for one in frames)
+    else:
+        packed = ((seg.PixelData, frame * size) for frame in range(count))
+    for data, start in packed:
+        own = np.frombuffer(data, np.uint8, (start % 8 + size + 7) // 8, start // 8)
+        yield np.unpackbits(own, bitorder="little")[start % 8 :][:size].reshape(seg.Rows, -1)
 
 
 def _by_reference(
