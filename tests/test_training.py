@@ -12,12 +12,15 @@ import torch
 import yaml
 
 from pillion_inference.analyses import Lesion, Segmentation
+from pillion_inference.analyses.views import VIEWERS
 from pillion_inference.cases import read_cases
+from pillion_inference.evaluation.comparison import compare
 from pillion_inference.evaluation.overlap import mean_with_interval, overlap_metrics
 from pillion_inference.evaluation.scoring import Marks, marks_of, threshold_at
 from pillion_inference.models.folders import RECIPE, SHIPPED, WEIGHTS
 from pillion_inference.models.outliners import load_model
 from pillion_inference.models.recipe import Recipe, Schedule
+from pillion_inference.training import fine_tuning
 from pillion_inference.training.outliner_run import stages
 from pillion_inference.training.run import Run
 from pillion_inference.training.trainer import Trainer
@@ -61,7 +64,7 @@ def some_pictures(folder, name):
         table.writerow(["case_id", "split", "image", "mask"])
         for row, split in zip(rows, ["train", "train", "Val ", "val"], strict=True):
             table.writerow(
-                [f"={row['case_id']}", split, DATA / name / row["image"], DATA / name / row["mask"]]
+                [f"={row['image']}", split, DATA / name / row["image"], DATA / name / row["mask"]]
             )
     return folder
 
@@ -121,6 +124,50 @@ def test_every_kind_of_model_trains_on_from_the_shipped_one(name, heads, tmp_pat
         for folder in (tmp_path / "new", SHIPPED / name)
     )
     assert 0 < (new - old).norm() < 0.05 * old.norm()
+
+
+def fine_tune(name, data, out):
+    data = fine_tuning.site_set(SHIPPED / name, data)
+    for _, trainer in fine_tuning.stages(
+        SHIPPED / name, data, Run(data, out, CPU, SHIPPED / name), 1
+    ):
+        list(trainer.run())
+    return load_model(SHIPPED / name, CPU), load_model(out, CPU)
+
+
+@needs_data
+@pytest.mark.slow
+def test_fine_tuning_a_detector_leaves_pictures_as_familiar_as_they_were(tmp_path):
+    name, data = "breast-ultrasound", some_pictures(tmp_path / "own", "breast-busi")
+    old, new = fine_tune(name, data, tmp_path / "new")
+    assert not torch.equal(old.detector.head.weight, new.detector.head.weight)
+    scan = next(read_cases(data, "val")).scan
+    view = VIEWERS[name](scan.image[0], scan.pixel_spacing)
+    before, after = (
+        one.resemblance.strangeness(one.detector.describe(view.standardized, view.tissue))
+        for one in (old, new)
+    )
+    assert after == pytest.approx(before, rel=1e-4)
+    with pytest.raises(ValueError, match="holds a model"):  # and is not passed off as a new run
+        fine_tune(name, data, tmp_path / "new")
+
+
+@needs_data
+@pytest.mark.slow
+def test_a_fine_tuned_skin_model_is_compared_with_the_old_one(tmp_path):
+    data = some_pictures(tmp_path / "own", "skin-isic")
+    old, new = fine_tune("skin", data, tmp_path / "new")
+    compared = compare(SHIPPED / "skin", tmp_path / "new", data, CPU)
+    assert compared["before"]["model"] == old.name != new.name == compared["after"]["model"]
+    assert compared["after"]["dice"] > 0.6 and "too few to tell" in compared["verdict"]
+
+
+@pytest.mark.parametrize(
+    ("name", "why"), [("chest", "does not learn from outlines"), ("skin", "pillion export")]
+)
+def test_fine_tuning_says_what_it_lacks(name, why, tmp_path):
+    with pytest.raises(ValueError, match=why):
+        fine_tuning.site_set(SHIPPED / name, tmp_path)
 
 
 def test_training_does_not_overwrite_a_finished_model(tmp_path):

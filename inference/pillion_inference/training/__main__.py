@@ -1,4 +1,7 @@
-"""The process behind `pillion train`: RECIPE DATA OUT [FROM]. With FROM, RECIPE may be empty."""
+"""The process behind `pillion train`: RECIPE DATA OUT [FROM [STEPS]].
+
+With FROM and an empty RECIPE, it fine-tunes.
+"""
 
 import json
 import sys
@@ -21,12 +24,12 @@ from pillion_inference.training.run import Run
 from pillion_inference.training.trainer import Trainer
 
 
-def main(recipe_name: str, data: str, out: str, start: str | None = None) -> None:
+def main(recipe_name: str, data: str, out: str, start: str = "", steps: str = "") -> None:
     set_track_meta(False)
     try:
         run = Run(Path(data), Path(out), best_device(), model_folder(start) if start else None)
         if run.start and not recipe_name:
-            _fine_tune(run.start, run)
+            _fine_tune(run.start, run, int(steps or fine_tuning.STEPS))
             return
         place = model_folder(recipe_name)
         for stage, trainer in stages(place / RECIPE if place.is_dir() else place, run):
@@ -36,11 +39,11 @@ def main(recipe_name: str, data: str, out: str, start: str | None = None) -> Non
     print(f"The model is in {out}.")
 
 
-def _fine_tune(start: Path, run: Run) -> None:
+def _fine_tune(start: Path, run: Run, steps: int) -> None:
     if run.out.resolve() == start.resolve():
         raise ValueError("--out must be another folder than --from, so that both can be compared")
     data = fine_tuning.site_set(start, run.data)
-    for stage, trainer in fine_tuning.stages(start, data, run):
+    for stage, trainer in fine_tuning.stages(start, data, run, steps):
         _follow(stage, trainer)
     compared = compare(start, run.out, data, run.device)
     (run.out / COMPARISON).write_text(json.dumps(compared, indent=2) + "\n")

@@ -8,7 +8,7 @@ from typing import TypeVar
 
 from pillion_inference.analyses.catalog import PARTS_MODEL, analysis_of
 from pillion_inference.cases import decathlon, read_cases
-from pillion_inference.models.folders import RECIPE, kind_of
+from pillion_inference.models.folders import RECIPE, RESEMBLANCE, kind_of
 from pillion_inference.models.outliners import FLAIR_CHECK
 from pillion_inference.models.recipe import Recipe, Schedule, Section
 from pillion_inference.training import outliner_run
@@ -34,23 +34,30 @@ def site_set(start: Path, data: Path) -> Path:
     return data.resolve()
 
 
-def stages(start: Path, data: Path, run: Run) -> Iterator[tuple[str, Trainer]]:
+def stages(start: Path, data: Path, run: Run, steps: int) -> Iterator[tuple[str, Trainer]]:
     """The last weights are kept, so that the held-out patients choose nothing."""
 
     def short(schedule: Schedule) -> Schedule:
         rate = RATE_SHARE * schedule.learning_rate
-        own = {"data": {data.name: 1}, "steps": STEPS, "validate_every": STEPS}
+        own = {"data": {data.name: 1}, "steps": steps, "validate_every": steps}
         return _with(schedule, learning_rate=rate, **own)
 
     recipe = Recipe.read(start / RECIPE)
     detector = recipe.detector and _with(recipe.detector, training=short(recipe.detector.training))
     tuned = _with(recipe, training=short(recipe.training), detector=detector)
-    yield from outliner_run.stages(_with(tuned, flair_check=None), replace(run, data=data.parent))
-    # A site's cases have no T1 or T2 to teach the FLAIR check, so it stays as it was.
-    if recipe.flair_check:
-        shutil.copyfile(start / FLAIR_CHECK, run.out / FLAIR_CHECK)
+    yield from outliner_run.stages(
+        _with(tuned, flair_check=None), replace(run, data=data.parent), few_cases=True
+    )
+    # The checks for unfamiliar images stay as they were. A site's cases have no T1 or T2 to teach
+    # the FLAIR check, and a resemblance to so few would turn most pictures away.
+    for check in (FLAIR_CHECK, RESEMBLANCE):
+        if (start / check).exists():
+            shutil.copyfile(start / check, run.out / check)
     # With the first recipe, a later fine-tuning takes the same share of the same rate.
     recipe.write(run.out / RECIPE)
+    # The same command with newer cases would resume from these, and so learn nothing.
+    for checkpoint in run.out.glob("*.checkpoint"):
+        checkpoint.unlink()
 
 
 def _with(section: Part, **changes: object) -> Part:

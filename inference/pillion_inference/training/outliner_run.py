@@ -5,10 +5,12 @@ from collections.abc import Iterator
 import numpy as np
 import safetensors.torch
 import torch
+from torch import nn
 
 from pillion_inference.analyses import skin
 from pillion_inference.analyses.views import VIEWERS
 from pillion_inference.automata.multilevel import MultiLevelAutomaton
+from pillion_inference.detector import Detector
 from pillion_inference.models.folders import RESEMBLANCE, WEIGHTS
 from pillion_inference.models.library import Library
 from pillion_inference.models.outliners import DETECTOR, FLAIR_CHECK, build_automaton
@@ -25,8 +27,11 @@ from pillion_inference.training.skin_outlining import SkinTask
 from pillion_inference.training.trainer import Task, Trainer
 
 
-def stages(recipe: Recipe, run: Run) -> Iterator[tuple[str, Trainer]]:
-    """Each trainer must have run before the next is asked for."""
+def stages(recipe: Recipe, run: Run, *, few_cases: bool = False) -> Iterator[tuple[str, Trainer]]:
+    """Each trainer must have run before the next is asked for.
+
+    With `few_cases` no resemblance check is fitted, and the earlier model's stays valid.
+    """
     run.claim_folder(recipe, "architecture")
     torch.manual_seed(recipe.training.seed)
     automaton = build_automaton(recipe)
@@ -43,11 +48,16 @@ def stages(recipe: Recipe, run: Run) -> Iterator[tuple[str, Trainer]]:
         settings = recipe.detector.model_copy(update={"encoder": None} if run.start else {})
         detection = DetectionTask(settings, VIEWERS[recipe.kind], run.data, run.device)
         run.begin(detection.network, DETECTOR)
+        if few_cases:
+            _hold_texture(detection.network)
         yield "detector", Trainer(detection, recipe.detector.training, run.out / DETECTOR)
         detector = detection.network.eval()
         detector.load_state_dict(safetensors.torch.load_file(run.out / DETECTOR))
-        fitted = Resemblance.fit(torch.stack([*detection.descriptors(np.random.default_rng(0))]))
-        safetensors.torch.save_file({"parameters": fitted.parameters}, run.out / RESEMBLANCE)
+        if not few_cases:
+            fitted = Resemblance.fit(
+                torch.stack([*detection.descriptors(np.random.default_rng(0))])
+            )
+            safetensors.torch.save_file({"parameters": fitted.parameters}, run.out / RESEMBLANCE)
         task = OutliningTask(automaton, detector, recipe, run.data, run.device)
     elif recipe.kind == "skin":
         guide = Library(run.device).classifier(skin.CLASSIFIER)
@@ -57,3 +67,17 @@ def stages(recipe: Recipe, run: Run) -> Iterator[tuple[str, Trainer]]:
     else:
         task = PartsTask(automaton, recipe.training, run.data, run.device)
     yield "automaton", Trainer(task, recipe.training, run.out / WEIGHTS)
+
+
+def _hold_texture(detector: Detector) -> None:
+    """Freeze what `describe` reads, and the batch norms' statistics, which few cases skew."""
+
+    def as_in_use(norm: nn.Module, _: object) -> None:
+        norm.eval()
+
+    encoder = detector.encoder
+    for part in (encoder.conv1, encoder.bn1, encoder.layer1, encoder.layer2):
+        part.requires_grad_(False)
+    for module in detector.modules():
+        if isinstance(module, nn.BatchNorm2d):
+            module.register_forward_pre_hook(as_in_use)

@@ -25,12 +25,15 @@ def train(
     start: Annotated[
         str | None, Option("--from", metavar="MODEL", help="Begin with this model's weights.")
     ] = None,
+    steps: Annotated[int | None, Option(min=1, help="Of a fine-tuning. [default: 300]")] = None,
     config: ConfigFile = None,
 ) -> None:
     """Train a model, on the GPU if there is one. With --from alone, fine-tune and compare it."""
     if not (recipe or start):
         raise typer.BadParameter("name a recipe, or a model to fine-tune with --from")
-    _become(config, "training", recipe, str(data), str(out), *([start] if start else []))
+    if recipe and steps:
+        raise typer.BadParameter("a recipe has its own steps; --steps is for --from alone")
+    _become(config, "training", recipe, str(data), str(out), start or "", str(steps or ""))
 
 
 @app.command()
