@@ -1,11 +1,9 @@
 """Sessions, throttling and the audit log in both databases, and signing in by OpenID Connect."""
 
-from operator import attrgetter
+from contextlib import closing
 
-import httpx
-import oidc_provider_mock
 import pytest
-from authlib.oauth2 import OAuth2Request
+from joserfc.jwk import RSAKey
 from sqlalchemy import exc, text
 
 from pillion.demo.pacs import free_port
@@ -13,7 +11,7 @@ from pillion.state.accounts import THROTTLE_SECONDS, ThrottledError
 from pillion.state.audit import Entry
 from pillion.state.passes import SESSION_SECONDS
 from tests.support.console import PASSWORD, Person, add_people
-from tests.support.processes import answers, wait_until
+from tests.support.identity_provider import CLIENT, SECRET, Provider
 
 ENTRY = Entry("rita", "here", "sign in")
 
@@ -66,31 +64,32 @@ def test_the_database_refuses_to_change_the_audit_log(ledger, change):
 
 
 @pytest.mark.slow
-def test_the_identity_providers_groups_give_the_role(serve, tmp_path, monkeypatch):
-    for name in ("data", "redirect_uri", "scope"):  # the mock reads them where Authlib had them
-        moved = property(attrgetter(f"payload.{name}"))
-        monkeypatch.setattr(OAuth2Request, name, moved, raising=False)
-    (secret := tmp_path / "secret").write_text("shared\n")
-    users = [
-        oidc_provider_mock.User(sub="1", claims={"name": "Ina Idp", "groups": ["staff", "rad"]}),
-        oidc_provider_mock.User(sub="2", claims={"name": "No Body", "groups": ["staff"]}),
-    ]
-    with oidc_provider_mock.run_server_in_thread(user_claims=users) as provider:
-        port, issuer = free_port(), f"http://localhost:{provider.server_port}"
-        oidc = {"issuer": issuer, "client_id": "pillion", "client_secret_file": str(secret)}
-        oidc["roles"] = {"radiologist": "rad"}
+def test_the_identity_providers_groups_give_the_role(serve, tmp_path):
+    (secret := tmp_path / "secret").write_text(f"{SECRET}\n")
+    with closing(Provider()) as provider:
+        oidc = {"issuer": provider.issuer, "client_id": CLIENT, "client_secret_file": str(secret)}
+        oidc["roles"], port = {"radiologist": "rad"}, free_port()
         flags = ["--role", "console", "--http-port", port]
         service = serve(*flags, oidc=oidc, console_url=f"http://127.0.0.1:{port}")
         service.http_port = port
-        wait_until(lambda: answers(service.url("/readyz")), "the console")
+        service.wait_ready()
 
-        def way_back(person, subject):
+        def way_back(person, **claims):
             there = person.get("/sign-in/oidc?to=/status").headers["Location"]
-            return httpx.post(there, data={"sub": subject}, trust_env=False).headers["Location"]
+            usual = {"sub": "1", "name": "Ina Idp", "groups": ["staff", "rad"]}
+            return provider.way_back(there, **usual | claims)
 
         ina, nobody = Person(service), Person(service)
-        assert ina.get(way_back(ina, "1")).headers["Location"] == "/status"
+        assert ina.get(way_back(ina)).headers["Location"] == "/status"
         assert "Ina Idp" in ina.get("/upload").text and ina.get("/users").status_code == 403
-        assert nobody.get(way_back(nobody, "2")).status_code == 403
-        assert nobody.get(way_back(Person(service), "1")).status_code == 401, "another's flow"
+        assert nobody.get(way_back(nobody, sub="2", groups=["staff"])).status_code == 403
+        assert nobody.get(way_back(Person(service))).status_code == 401, "another's flow"
+        for wrong in (
+            {"key": RSAKey.generate_key(2048)},
+            {"iss": "https://other.example"},
+            {"aud": "other"},
+            {"nonce": "other"},
+            {"exp": 1},
+        ):
+            assert nobody.get(way_back(nobody, **wrong)).status_code == 401, wrong
         assert nobody.get("/api/studies").status_code == 401
