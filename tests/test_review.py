@@ -74,7 +74,9 @@ def test_a_revision_waits_for_a_review_of_its_own(ledger):
     assert deliver(ledger)[1:] == [["2 seg", "2 report"], []]
 
 
-def test_a_decline_waits_for_review_only_where_a_destination_waits_for_it(ledger):
+@pytest.mark.parametrize("few", [0, 9], ids=["searched among many", "among few"])
+def test_a_decline_waits_for_review_only_where_it_is_held(ledger, monkeypatch, few):
+    monkeypatch.setattr("pillion.state.search.FEW", few)
     waiting = Query(verdict=WAITING)
     analyze(ledger, "1", "declined", held={})
     assert ledger.search.count(waiting) == 0

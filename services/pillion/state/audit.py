@@ -43,7 +43,7 @@ class Audit:
         recent = select(*(audit.c[name] for name in vars(entry))).where(
             audit.c.study == entry.study, audit.c.at > self.now() - seconds
         )
-        if entry not in (Entry(*row) for row in self.database.rows(recent)):
+        if entry not in (Entry(**row._asdict()) for row in self.database.rows(recent)):
             self.record(entry)
 
     def page(self, account: str, study: str, before: int | None, limit: int) -> Rows:

@@ -16,6 +16,7 @@ from pillion.state.tables import comments, deliveries, objects, results, studies
 
 WAITING = "waiting"  # in place of a verdict
 IN_PROGRESS = "in-progress"  # in place of an outcome
+FEW = 2000  # results, whose studies are sorted sooner than the others are passed over
 
 # A result without findings to judge waits too, if a destination is to get it only after a review.
 _HELD = select(objects.c.result).join(deliveries).where(deliveries.c.status == Delivery.HELD)
@@ -55,7 +56,7 @@ class Search:
     ) -> list[Listed]:
         """The latest first. `after` is the `last_image_at` and the id of the last one seen."""
         order = studies.c.last_image_at, studies.c.id
-        found = select(studies).where(*_conditions(query))
+        found = select(studies).where(*_of_study(query), *self._of_results(query))
         if after:
             found = found.where(tuple_(*order) < after, studies.c.last_image_at <= after[0])
         rows = self.database.rows(found.order_by(*(one.desc() for one in order)).limit(limit))
@@ -70,8 +71,18 @@ class Search:
         return [(study, own[study.id]) for study in rows]
 
     def count(self, query: Query) -> int:
-        counted = select(func.count()).select_from(studies).where(*_conditions(query))
+        counted = select(func.count()).select_from(studies)
+        counted = counted.where(*_of_study(query), *self._of_results(query))
         return int(self.database.rows(counted)[0][0])
+
+    def _of_results(self, query: Query) -> list[ColumnElement[bool]]:
+        """SQLite would look at every study in turn, even for an outcome that hardly any has."""
+        if not (wanted := _of_result(query)) and not query.released_only:
+            return []
+        fitting = select(results.c.study).where(*_standing(query), *wanted)
+        if self.database.rows(fitting.offset(FEW).limit(1)):
+            return [fitting.where(results.c.study == studies.c.id).exists()]
+        return [studies.c.id.in_(fitting)]
 
 
 def _standing(query: Query) -> list[ColumnElement[bool]]:
@@ -79,8 +90,8 @@ def _standing(query: Query) -> list[ColumnElement[bool]]:
     return [results.c.stands.is_(True), *released]
 
 
-def _conditions(query: Query) -> list[ColumnElement[bool]]:
-    found, of_result = [], []
+def _of_study(query: Query) -> list[ColumnElement[bool]]:
+    found = []
     if query.name:
         words = searchable(query.words).replace("^", " ").replace(",", " ").split()
         known = [studies.c.words.contains(word, autoescape=True) for word in words]
@@ -93,19 +104,19 @@ def _conditions(query: Query) -> list[ColumnElement[bool]]:
     if query.asked:
         open_ones = (comments.c.asked == query.asked) & comments.c.answered_at.is_(None)
         found.append(studies.c.id.in_(select(comments.c.study).where(open_ones)))
-    if query.analysis:
-        of_result.append(results.c.analysis == query.analysis)
     if query.outcome == IN_PROGRESS:
         found.append(studies.c.state.in_(UNFINISHED))
-    elif query.outcome:
-        of_result.append(results.c.outcome == query.outcome)
-    if query.verdict == WAITING:
-        of_result.append(IS_WAITING)
-    elif query.verdict:
-        of_result.append(results.c.verdict == query.verdict)
-    if of_result or query.released_only:
-        fitting = select(results.c.study).where(*_standing(query), *of_result)
-        found.append(fitting.where(results.c.study == studies.c.id).exists())
+    return found
+
+
+def _of_result(query: Query) -> list[ColumnElement[bool]]:
+    found = []
+    if query.analysis:
+        found.append(results.c.analysis == query.analysis)
+    if query.outcome and query.outcome != IN_PROGRESS:
+        found.append(results.c.outcome == query.outcome)
+    if query.verdict:
+        found.append(IS_WAITING if query.verdict == WAITING else results.c.verdict == query.verdict)
     return found
 
 
