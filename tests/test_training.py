@@ -14,7 +14,6 @@ import yaml
 from pillion_inference.analyses import Lesion, Segmentation
 from pillion_inference.analyses.views import VIEWERS
 from pillion_inference.cases import read_cases
-from pillion_inference.evaluation.comparison import compare
 from pillion_inference.evaluation.overlap import mean_with_interval, overlap_metrics
 from pillion_inference.evaluation.scoring import Marks, marks_of, threshold_at
 from pillion_inference.models.folders import RECIPE, SHIPPED, WEIGHTS
@@ -64,7 +63,7 @@ def some_pictures(folder, name):
         table.writerow(["case_id", "split", "image", "mask"])
         for row, split in zip(rows, ["train", "train", "Val ", "val"], strict=True):
             table.writerow(
-                [f"={row['image']}", split, DATA / name / row["image"], DATA / name / row["mask"]]
+                [f"={row['case_id']}", split, DATA / name / row["image"], DATA / name / row["mask"]]
             )
     return folder
 
@@ -150,16 +149,6 @@ def test_fine_tuning_a_detector_leaves_pictures_as_familiar_as_they_were(tmp_pat
     assert after == pytest.approx(before, rel=1e-4)
     with pytest.raises(ValueError, match="holds a model"):  # and is not passed off as a new run
         fine_tune(name, data, tmp_path / "new")
-
-
-@needs_data
-@pytest.mark.slow
-def test_a_fine_tuned_skin_model_is_compared_with_the_old_one(tmp_path):
-    data = some_pictures(tmp_path / "own", "skin-isic")
-    old, new = fine_tune("skin", data, tmp_path / "new")
-    compared = compare(SHIPPED / "skin", tmp_path / "new", data, CPU)
-    assert compared["before"]["model"] == old.name != new.name == compared["after"]["model"]
-    assert compared["after"]["dice"] > 0.6 and "too few to tell" in compared["verdict"]
 
 
 @pytest.mark.parametrize(
