@@ -71,16 +71,22 @@ def test_a_day_at_the_console(start, pacs, tmp_path):
         expect(page.locator(".stage .outline")).to_be_hidden()
 
         fill_in(page, "cIs it edema?", "Sam", "\n")
-        expect(page.get_by_text("Asks Sam Second")).to_be_visible()
+        expect(page.get_by_text("waits for Sam Second's opinion")).to_be_visible()
         keys.press("e")
         keys.press("Control+End")
         keys.type(" No mass effect.")
-        for key in ("Escape", "a", "Enter"):
-            keys.press(key)
+        keys.press("Escape")
+        keys.type("a ")  # stray keys neither sign the report nor lose it
+        with page.expect_event("dialog") as asked:
+            page.once("dialog", lambda dialog: dialog.dismiss())
+            keys.press("n")
+        assert asked.value.type == "beforeunload" and len(pacs.received) == 4
+        keys.type("a\n")
         expect(page.locator("#results .tag.accepted")).to_be_visible()
         service.settle(images)
         assert pacs.received[4].VerificationFlag == "VERIFIED"
         look(page, "accepted")
+        reader = page
 
         for name, paths in {
             "sam": ["/?review=asked"],
@@ -96,3 +102,12 @@ def test_a_day_at_the_console(start, pacs, tmp_path):
                     assert ("No mass effect." in page.content()) == (name == "gp")
                     assert page.locator(".stage img").count() > 0 or name == "otto"
                     expect(page.get_by_role("button", name="Accept and sign")).to_have_count(0)
+            page.close()
+
+        reader.get_by_text("Change this decision").click()
+        reader.get_by_role("button", name="Reject…").press("Enter")
+        look(reader, "rejecting")
+        fill_in(reader, "An artifact.", "\n")
+        expect(reader.locator("#results .tag.rejected")).to_be_visible()
+        expect(reader.locator("p.text", has_text="Reason: An artifact.")).to_be_visible()
+        look(reader, "rejected")

@@ -3,6 +3,7 @@
 import csv
 import re
 from contextlib import closing
+from dataclasses import replace
 from io import BytesIO, StringIO
 from zipfile import ZipFile
 
@@ -13,7 +14,11 @@ from PIL import Image
 from pillion.demo.pacs import StandInPacs, free_port
 from pillion.demo.series import flair_series
 from pillion.dicom.instances import encode
-from tests.support.console import PASSWORD, PEOPLE, Person, add_people, page_of
+from pillion.logs import study_id
+from pillion.state.jobs import move
+from pillion.state.results import StoredResult
+from pillion.state.states import ANALYZE, Event
+from tests.support.console import PASSWORD, PEOPLE, Person, add_people, field, page_of
 from tests.support.processes import Service, pillion, wait_until
 from tests.support.spoiled import blanked
 from tests.support.studies import head, small_series
@@ -238,6 +243,45 @@ def test_the_command_line_makes_accounts_and_tokens_that_end_with_the_account(si
     assert bot.get("/api/studies").status_code == 401
 
 
+def test_people_look_after_their_own_tokens_and_password(site, people):
+    people["ada"].submit("/users", name="eve", role="referrer", password=PASSWORD)
+    eve = Person(site, "eve")
+    page = eve.submit("/account/tokens", label="script", days=1)
+    token = re.search(r'id="secret">(.*?)<', page.text)[1]
+    script = Person(site, headers={"Authorization": f"Bearer {token}"})
+    assert script.found() == ["FREE"] and token not in eve.get("/account").text
+    eve.submit("/account/tokens/revoke", digest=field(page, "digest"))
+    assert script.get("/api/studies").status_code == 401
+    assert eve.submit("/account/password", old="forgotten", new="a new password").status_code == 400
+    eve.submit("/account/password", old=PASSWORD, new="a new password")
+    assert eve.get("/account").is_success and Person(site).sign_in("eve").status_code == 401
+
+
+def test_next_leads_to_a_study_that_waits_and_then_to_the_list(people):
+    rita, last = people["rita"], page_of(DRAFT).rpartition("/")[2]
+    assert rita.get("/next").headers["Location"] == page_of(DRAFT)
+    assert rita.get("/next", params={"after": last}).headers["Location"] == "/?review=waiting"
+
+
+def test_a_failure_shows_its_cause_and_an_operator_retries_it(site, people):
+    images, otto = small_series("BROKEN", 2), people["otto"]
+    site.send(images)
+    site.settle(images)
+    study, jobs = study_id(images[0].StudyInstanceUID), site.ledger.jobs
+    with site.ledger.database.write(study) as db:  # far ahead, so that the service leaves it to us
+        move(db, study, Event.IMAGE)
+        jobs.schedule(db, ANALYZE, study, 2e10)
+    failed = StoredResult("brain", "", {"outcome": "failed", "reason": "out of memory"})
+    job = replace(jobs, now=lambda: 3e10).claim(ANALYZE, study)
+    site.ledger.results.record(job, [failed], {}, "out of memory")
+    for person in (otto, people["rita"]):
+        assert re.search("(?s)Retry.*Out of memory", person.get(page_of(images)).text)
+    assert study in otto.get("/?outcome=failed").text
+    otto.submit(f"{page_of(images)}/retry")
+    site.settle(images)
+    assert otto.study(images)["results"][0]["outcome"] == "declined"
+
+
 def test_every_view_export_and_decision_is_in_the_audit_log(site, people):
     result = result_of(people["ada"], RELEASED)
     for path in (page_of(RELEASED), f"{result}/views/0/1/image", f"{result}/summary.pdf"):
@@ -257,6 +301,7 @@ def test_an_upload_stays_in_the_console_and_a_bad_file_says_why(site, people):
     assert all(people["rita"].upload(encode(image)).json()["study"] for image in images)
     site.settle(images)
     assert people["rita"].study(images)["images"] == 2 and len(site.pacs.received) == sent
+    assert "Kept in the console" in people["rita"].get(page_of(images)).text
     people["rita"].upload(encode(images[0]), send=True)
     wait_until(lambda: len(site.pacs.received) > sent, "its report")
 

@@ -1,9 +1,11 @@
 """Every link encrypted, with certificates on both ends, against Orthanc and RabbitMQ."""
 
 import socket
+import ssl
 import subprocess
 from contextlib import closing
 
+import httpx
 import pytest
 
 from pillion.analyzer.worker_client import WorkerClient
@@ -11,6 +13,7 @@ from pillion.config import Destination, Settings
 from pillion.demo.pacs import free_port
 from pillion.sender.outcomes import DeliveryError
 from pillion.sender.role import transport
+from tests.support.console import PASSWORD, add_people, field
 from tests.support.servers import Orthanc, RabbitMQ
 from tests.support.studies import head
 
@@ -76,3 +79,18 @@ def test_a_study_goes_round_over_tls_and_strangers_stay_out(serve, tmp_path):
         for settings in ({}, {"worker_tls": True, **stranger}):
             with closing(WorkerClient(worker, Settings(**settings), patience=0)) as client:
                 assert not client.is_ready()
+
+
+def test_the_console_speaks_tls_and_keeps_its_cookie_to_that(serve, tmp_path):
+    authority = certificate(tmp_path, "authority")
+    service = serve(
+        "--role", "console", http_tls=True, **identity(tmp_path, "ours", authority, authority)
+    )
+    service.wait_for("started")
+    add_people(service.ledger, "rita")
+    trusting = ssl.create_default_context(cafile=authority["tls_certificate"])
+    address = f"https://127.0.0.1:{service.http_port}"
+    with httpx.Client(base_url=address, verify=trusting, trust_env=False, timeout=60) as rita:
+        form = {"name": "rita", "password": PASSWORD, "csrf": field(rita.get("/sign-in"), "csrf")}
+        assert "Secure" in rita.post("/sign-in", data=form).headers["Set-Cookie"]
+        assert rita.get("/api/studies").is_success

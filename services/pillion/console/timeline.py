@@ -56,6 +56,8 @@ def _events(
     for one in details.reviews:
         yield one.at, f"{one.verdict.capitalize()} by {one.reviewer}", None, False
     yield from _deliveries(details)
+    if details.objects and not details.deliveries:
+        yield details.results[-1].created_at, "Kept in the console", "it has no destination", False
     for job in details.jobs:
         doing = {ANALYZE: "Analysis", LEARN: "Making training cases"}.get(job.task)
         if doing or job.cause:

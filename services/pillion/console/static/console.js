@@ -3,6 +3,17 @@ const REFRESH_MS = 3000;
 const main = document.querySelector("main");
 let latest = 0;
 
+// What was typed and not sent. Posting a comment must not cost a reader their report.
+const unsent = (but) =>
+  [...document.querySelectorAll("textarea")].some((one) => one.form !== but && one.value !== one.defaultValue);
+let submitted;
+const keepTyped = (event) => {
+  if (unsent(submitted)) event.preventDefault();
+  submitted = undefined;
+};
+addEventListener("submit", (event) => (submitted = event.target));
+addEventListener("beforeunload", keepTyped);
+
 // A refresh that nobody asked for says so, and does not keep the session alive.
 async function refresh(asked) {
   const turn = ++latest;
@@ -17,6 +28,7 @@ async function refresh(asked) {
 
 function expire() {
   const here = main.dataset.address ?? location.pathname + location.search;
+  removeEventListener("beforeunload", keepTyped); // no patient stays on an unattended screen
   location.assign(`/sign-in?to=${encodeURIComponent(here)}`);
 }
 
@@ -30,8 +42,7 @@ function update(fresh) {
   document.getElementById(focused)?.focus({ preventScroll: true });
   const results = (page) => page.querySelector("#results")?.dataset.results;
   if (results(fresh) === results(document)) return;
-  const typed = [...document.querySelectorAll("textarea")].some((one) => one.value !== one.defaultValue);
-  if (typed || document.querySelector("[role=alert]")) document.querySelector("#changed").hidden = false;
+  if (unsent() || document.querySelector("[role=alert]")) document.querySelector("#changed").hidden = false;
   else location.replace(main.dataset.address);
 }
 
@@ -70,6 +81,8 @@ addEventListener("keydown", (event) => {
   const intoList = event.key === "ArrowDown" && event.target.type === "search";
   if ((writing && !intoList) || event.ctrlKey || event.metaKey || event.altKey) return;
   const key = event.key.toLowerCase();
+  // Someone who types "a mass" outside the field must not sign with its space.
+  if (key.length === 1 && event.target.dataset.key === "a") event.target.blur();
   const step = intoList ? 1 : { j: 1, k: -1 }[key];
   const within = event.target.closest(".result") ?? document;
   const selector = `[data-key="${CSS.escape(key)}"]`;
