@@ -1,14 +1,20 @@
 import json
+import os
+import re
+import signal
 import socket
 import subprocess
 import sys
+from contextlib import closing
 from pathlib import Path
+from types import SimpleNamespace
 
 import pytest
 
 from pillion.demo.pacs import free_port
 from pillion.dicom.instances import encode
-from tests.support.processes import pillion
+from tests.support.console import Person
+from tests.support.processes import PILLION, Process, pillion, wait_until
 from tests.support.studies import head, small_series, write
 
 CHECKOUT = Path(__file__).parents[1]
@@ -85,6 +91,21 @@ def test_demo(tmp_path, own_study):
     (overlay,) = tmp_path.glob("demo-output/*/overlay.png")
     assert str(overlay.relative_to(tmp_path)) in run.stdout
     assert len(list(overlay.parent.glob("*.dcm"))) == 4
+
+
+@pytest.mark.slow
+def test_the_demo_offers_its_console_until_ctrl_c(tmp_path):
+    command = [PILLION, "demo", "--console", "--out", tmp_path]
+    with closing(Process(command, log := tmp_path / "said")) as demo:
+        wait_until(lambda: "Ctrl-C" in log.read_text(), "the offer")
+        address, password = re.search(
+            r"(?s)(http://\S+).*Password: (\S+)", log.read_text()
+        ).groups()
+        reader = Person(SimpleNamespace(url=lambda path: address))
+        assert reader.sign_in("radiologist", password).status_code == 303
+        assert reader.found(review="waiting") == ["SYNTHETIC"]
+        os.killpg(demo.process.pid, signal.SIGINT)
+        assert demo.process.wait(60) == 0
 
 
 @pytest.mark.install

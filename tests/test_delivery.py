@@ -57,6 +57,7 @@ def test_each_destination_gets_what_it_takes_and_a_dead_one_delays_none(start, p
         "ok       destination picky: answers C-ECHO",
         "ok       destination web: answers",
         "ok       worker: answers",
+        "warning  console: nobody can sign in. Run `pillion user add",
     ):
         assert line in examined.stdout
     assert "1 studies no longer" in pillion("abandon", "gone", "--data-dir", service.data).stdout

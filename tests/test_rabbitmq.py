@@ -63,7 +63,7 @@ def test_a_failing_job_comes_back_through_the_broker_and_then_is_a_dead_letter(r
         queue.publish(ANALYZE, "poison")
         queue.publish(ANALYZE, "not a study id")
         queue.publish("deliver", "declared")
-        limit = Limit(3, Analyzer(ledger, None, queue, None, None).give_up)
+        limit = Limit(3, Analyzer(ledger, None, queue, None, Settings()).give_up)
         with consuming(queue, Runner("analyzer", ANALYZE, work, ledger.jobs, queue, limit).handle):
             wait_until(lambda: depth(rabbitmq, DEAD_LETTERS) == 2, "two dead letters")
         assert (attempts, ledger.history.state("poison")) == ([1, 2, 3], "failed")

@@ -12,6 +12,7 @@ from pydicom import uid
 from pillion.config import ConfigError, Destination, Settings
 from pillion.logs import SafeError
 from pillion.reports.wording import site_wording
+from pillion.roles import UserRole
 from pillion.sender.c_store import CStore
 from pillion.sender.role import transport
 from pillion.state.opening import open_ledger, open_queue, open_store
@@ -44,6 +45,7 @@ def examine(settings: Settings) -> Iterator[tuple[str, Finding]]:
         "settings": (_settings, "Mend that setting or file."),
         "store": (_store, "Check data_dir, or `store`, its endpoint and its credentials."),
         "ledger": (_ledger, "Check data_dir, or `database` and that its server runs."),
+        "console": (_console, "Check `oidc`, and that the ledger answers."),
         "broker": (_broker, "Check `broker`: its host, user, password and virtual host."),
         "worker": (_worker, "Check worker_address and worker_tls, and read the worker's log."),
     }
@@ -92,6 +94,26 @@ def _ledger(settings: Settings) -> Iterator[Finding]:
         name = task.partition(".")[2] or "pacs"
         advice = f"Set it up, or give them up with `pillion abandon {name}`."
         yield Finding("problem", f"results wait for {name}, which is no destination. {advice}")
+
+
+def _console(settings: Settings) -> Iterator[Finding]:
+    scheme = "https" if settings.http_tls else "http"
+    address = settings.console_url or f"{scheme}://localhost:{settings.http_port}"
+    people = [one for one in open_ledger(settings).accounts.all() if not one.disabled]
+    yield Finding("ok", f"is at {address}, for {len(people)} accounts")
+    if settings.oidc:
+        settings.oidc.client_secret()
+    elif not people:
+        advice = "Run `pillion user add NAME --role administrator`."
+        yield Finding("warning", f"nobody can sign in. {advice}")
+    elif all(one.role is not UserRole.RADIOLOGIST for one in people):
+        yield Finding("warning", "nobody can review. Add an account with the role radiologist.")
+    if address.startswith("http:") and not settings.http_host.is_loopback:
+        if settings.console_url:
+            advice = "Set http_tls, or put it behind a proxy with an https:// console_url."
+            yield Finding("warning", f"passwords cross the network unencrypted. {advice}")
+        else:
+            yield Finding("warning", "it answers other machines only once console_url is set.")
 
 
 def _broker(settings: Settings) -> Iterator[Finding]:

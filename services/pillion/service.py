@@ -3,6 +3,7 @@
 import os
 import signal
 import threading
+import time
 from collections.abc import Callable, Iterator, Set
 from contextlib import ExitStack, closing, contextmanager
 from functools import partial
@@ -42,6 +43,7 @@ from pillion.worker_process import run_worker
 
 SHARED_WORKER_ADDRESS = "127.0.0.1:50051"
 WORKER_PATIENCE_SECONDS = 5
+STOP_CHECK_SECONDS = 0.1
 
 Loop = Callable[[threading.Event], None]
 
@@ -84,7 +86,8 @@ def serve(settings: Settings, chosen: Set[Role]) -> None:
             ready |= {**alive, "stopping": lambda: not stop.is_set()}
             del ready["starting"]
             log.info("started", version=VERSION, roles=sorted(roles), http_port=settings.http_port)
-            stop.wait()
+            while not stop.is_set():  # a signal that another thread takes would not end a wait
+                time.sleep(STOP_CHECK_SECONDS)
             log.info("stopping after the work in hand")
         finally:
             stop.set()

@@ -111,6 +111,9 @@ def demo(
         Path | None, Argument(exists=True, help="A DICOM folder. [default: a synthetic head]")
     ] = None,
     out: Annotated[Path, Option(metavar="DIR", help="Gets the results.")] = Path("demo-output"),
+    console: Annotated[
+        bool, Option("--console", help="Keep running, with an account for each role.")
+    ] = False,
 ) -> None:
     """Start Pillion and a stand-in PACS, and send one study through them."""
     from pillion.demo.run import run_demo
@@ -118,7 +121,7 @@ def demo(
 
     configure_logs("error")
     with plain_errors():
-        run_demo(study, out)
+        run_demo(study, out, stay=console)
 
 
 app.add_typer(administration.app)

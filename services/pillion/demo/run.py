@@ -2,13 +2,14 @@
 
 import os
 import re
+import secrets
 import subprocess
 import sys
 import tempfile
 import time
 from collections import Counter
 from collections.abc import Callable, Iterator, Sequence
-from contextlib import closing, contextmanager
+from contextlib import closing, contextmanager, suppress
 from http.client import HTTPConnection
 from pathlib import Path
 
@@ -21,13 +22,15 @@ from pillion.demo.pacs import LOOPBACK, StandInPacs, free_port, push
 from pillion.demo.synthetic_head import synthetic_head
 from pillion.dicom.documents import summary_pdf
 from pillion.logs import study_id
+from pillion.roles import UserRole
+from pillion.state.audit import Entry
 from pillion.state.ledger import Ledger
 from pillion.state.states import State
 
 PATIENCE_SECONDS = 600
 
 
-def run_demo(folder: Path | None, out: Path) -> None:
+def run_demo(folder: Path | None, out: Path, *, stay: bool = False) -> None:
     if folder:
         found = find_studies([folder], out, Settings.model_construct())
         studies = {uid: [one.dataset() for one in study] for uid, study in found.items()}
@@ -39,11 +42,11 @@ def run_demo(folder: Path | None, out: Path) -> None:
         studies = {series[0].StudyInstanceUID: series}
 
     out.mkdir(parents=True, exist_ok=True)
-    port = free_port()
+    port, http_port = free_port(), free_port()
     with (
         closing(StandInPacs(free_port())) as pacs,
         tempfile.TemporaryDirectory(prefix="pillion-demo-") as data,
-        _service(port, pacs.address, Path(data), out / "pillion.log") as wait_for,
+        _service(port, http_port, pacs.address, Path(data), out / "pillion.log") as wait_for,
     ):
         console.print(f"Pillion is PILLION@{LOOPBACK}:{port}; the stand-in PACS is {pacs.address}.")
         ledger = Ledger(Path(data) / "ledger.sqlite")
@@ -58,14 +61,29 @@ def run_demo(folder: Path | None, out: Path) -> None:
             if ledger.history.state(study) is not State.DONE:
                 raise ConfigError(f"the study was not analyzed; see {out / 'pillion.log'}")
             _save([one for one in pacs.received if one.StudyInstanceUID == uid], out / uid)
+        if stay:
+            _offer_console(ledger, f"http://{LOOPBACK}:{http_port}/")
+        else:
+            console.print("\nTo review it in your browser, run `pillion demo --console`.")
+
+
+def _offer_console(ledger: Ledger, address: str) -> None:
+    password = secrets.token_urlsafe(12)
+    for role in UserRole:
+        ledger.accounts.add(role, f"Demo {role}", role, password, Entry.of_command("add account"))
+    with suppress(KeyboardInterrupt):
+        console.print(f"\nThe console is at {address}")
+        console.print(f"User names: {', '.join(UserRole)}\nPassword: {password}")
+        console.print("Ctrl-C ends the demo, and deletes its studies and accounts.")
+        while True:
+            time.sleep(0.5)
 
 
 @contextmanager
 def _service(
-    port: int, pacs: str, data: Path, log: Path
+    port: int, http_port: int, pacs: str, data: Path, log: Path
 ) -> Iterator[Callable[[Callable[..., bool]], None]]:
     """Yield a function that waits for a condition for as long as the service lives."""
-    http_port = free_port()
     flags = {
         "port": port,
         "http-port": http_port,
