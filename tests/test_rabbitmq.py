@@ -1,8 +1,9 @@
 import threading
 import time
-from contextlib import closing, contextmanager
+from contextlib import closing, contextmanager, suppress
 
 import pytest
+from pika.exceptions import ChannelClosedByBroker
 
 from pillion.analyzer.role import Analyzer
 from pillion.config import Settings
@@ -79,11 +80,21 @@ def test_a_failing_job_comes_back_through_the_broker_and_then_is_a_dead_letter(r
             queue.publish("deliver", "unroutable")
 
 
+def is_consumed(rabbitmq, task):
+    with suppress(ChannelClosedByBroker), rabbitmq.connect() as connection:
+        declared = connection.channel().queue_declare(f"pillion.{task}", passive=True)
+        return declared.method.consumer_count
+    return False
+
+
 def test_a_study_received_while_the_broker_is_down_is_finished(
     rabbitmq, serve, pacs, worker, worker_address
 ):
     service = serve("--broker", rabbitmq.url, "--pacs", pacs.address, worker_address=worker_address)
     service.wait_ready()
+    tasks = ("analyze", "learn", "deliver")
+    # RabbitMQ 3.10, killed while it makes a quorum queue, comes back with that queue unusable.
+    wait_until(lambda: all(is_consumed(rabbitmq, task) for task in tasks), "every queue")
     rabbitmq.kill()
     assert {reply.Status for reply in push(head().series(), service.port)} == {0}
     service.wait_for("cannot queue work; it waits in the ledger")
