@@ -13,7 +13,7 @@ PYTEST := env OMP_NUM_THREADS=1 $(BIN)/pytest -n 2
 .PHONY: setup demo test quick speed faults lint test-tools protos
 
 setup: .venv/.installed
-	@$(BIN)/pillion models fetch || echo "Going on without chest, skin and tumor type."
+	@$(BIN)/pillion models fetch || echo "Going on without chest, skin, histology and tumor type."
 	$(BIN)/python -m pillion_inference.warming
 
 .venv/.installed: pyproject.toml constraints.txt

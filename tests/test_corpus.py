@@ -37,6 +37,8 @@ ENDS = {
     "mr-brain-flair-one-slice": "brain: declined.*only one slice",
     "mr-noise-hyperfine": "brain: declined.*8 slices cover",
     "mr-": "declined.*(T2 FLAIR|localizer, functional|body part|one slice)",
+    "sm-": "None: declined.*not known to show breast tissue",
+    "seg-slide": "None: declined.*not known to show breast tissue",
     "us-": "None: declined.*not known to show a breast",
     "": "None: declined.*(no rule offers|not an image)",
 }

@@ -1,5 +1,7 @@
 """Every test here runs on a folder and on S3."""
 
+import os
+import random
 import time
 
 import pytest
@@ -87,3 +89,13 @@ def test_a_bucket_is_asked_to_encrypt_and_a_wrong_key_is_an_outage(s3, monkeypat
     monkeypatch.setenv("AWS_SECRET_ACCESS_KEY", "wrong")
     with pytest.raises(OutageError, match="SignatureDoesNotMatch"):
         open_store(Settings(**s3.new_store())).put("a", b"image")
+
+
+def test_a_large_file_is_read_in_pieces(store):
+    data = random.Random(0).randbytes(2**25 + 99)
+    with store.open(store.put("a", data)) as file:
+        assert file.read(9) == data[:9] and file.seek(0, os.SEEK_END) == len(data)
+        assert (
+            file.read() == b"" and file.seek(2**24) and file.read(2**20) == data[2**24 :][: 2**20]
+        )
+        assert file.seek(5) and file.read() == data[5:]

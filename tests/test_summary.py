@@ -2,6 +2,7 @@ import re
 import shutil
 import subprocess
 import unicodedata
+from dataclasses import replace
 from datetime import date
 from io import BytesIO
 
@@ -16,6 +17,8 @@ from pillion.dicom.identity import printed_names
 from pillion.reports.knowledge import analyses, knowledge_for
 from pillion.reports.picture import Picture
 from pillion.reports.result import Axis, Extent, Finding, Outcome, Result, Side
+from pillion.reports.rules.bases import read_rule_bases
+from pillion.reports.rules.reasoning import reasoned
 from pillion.reports.summary import summarize
 from pillion.reports.summary_pdf import Addressee, render_summary
 from pillion.reports.text import report_sections
@@ -24,6 +27,7 @@ from tests.support.outputs import printed
 from tests.support.studies import item
 
 WORDINGS = {name: site_wording(Settings(summary_language=name)) for name in ("en", "es")}
+RULES = read_rule_bases()["histology"]
 SIDE_WORDS = {
     "en": {Side.LEFT: "left", Side.RIGHT: "right", Side.BILATERAL: "both"},
     "es": {Side.LEFT: "izquierd", Side.RIGHT: "derech", Side.BILATERAL: "ambos"},
@@ -61,6 +65,9 @@ def results(draw):
     measures = dict.fromkeys(known.measures, 0.87)
     drawn = draw(st.lists(st.tuples(sides, sizes), max_size=6))
     findings = [outlined(n, *pair, measures=measures) for n, pair in enumerate(drawn, 1)]
+    if analysis == "histology":
+        result = result_of(analysis, [replace(one, extent=None) for one in findings])
+        return reasoned(result, RULES, {"fat_invasion": "yes", "atypical_mitoses": "yes"})
     types = known.types.names if known.types else {}
     return result_of(
         analysis,
@@ -82,7 +89,7 @@ def test_a_summary_says_nothing_that_the_report_lacks_and_diagnoses_nothing(lang
         assert f" {size} x " in report["Findings"]
     numbers = re.findall(r"\d[\d.,]*\d|\d", re.sub(r"\d+ mm", "", text))
     assert {int(number) for number in numbers} <= set(range(1, len(result.findings) + 1))
-    named = [one.side for one in result.findings[:3]]
+    named = [one.side for one in result.findings[:3] if one.extent]
     for side, word in SIDE_WORDS[language].items():
         assert len(re.findall(rf"\b{word}", text)) == named.count(side)
     for name, sign in summary.page.signs.items():
@@ -145,6 +152,8 @@ def test_the_fullest_summary_fits_one_page_in_readable_type(analysis, language):
     kinds = list(knowledge_for(analysis).classes)[:5]
     findings = [Finding(1, "", 0.9, kind=kind) for kind in kinds]
     findings = findings or [outlined(n, None, 110) for n in range(1, 6)]
+    if analysis == "histology":
+        findings = [replace(one, extent=None) for one in findings]
     site = Settings(summary_language=language, site_name="St Mary", site_contact="0123 456")
     wording = site_wording(site)
     pdf = page(result_of(analysis, findings, notes=("x",)), wording, orientation=("L", "F"))
@@ -195,7 +204,7 @@ def test_a_site_replaces_single_texts_or_adds_a_language(tmp_path):
     text = printed(page(result_of("brain", [outlined(1, Side.LEFT, 9)]), own))
     assert "Ring <us> & ask." in text and "is to port." in text and "Keep your visits" in text
     assert own.digest != WORDINGS["en"].digest
-    shutil.copytree(SHIPPED / "es", tmp_path / "gl")
+    shutil.copytree(SHIPPED / "es", tmp_path / "gl", ignore=lambda *_: ["histology.yaml"])
     assert site_wording(Settings(summary_dir=tmp_path, summary_language="gl")).language == "gl"
 
 

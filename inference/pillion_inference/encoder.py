@@ -3,6 +3,9 @@
 No blocks are dropped in training: on chests, that noise drowned the findings.
 """
 
+from collections import deque
+from collections.abc import Iterator
+
 import torch
 from torch import Tensor, nn
 from torch.nn import functional
@@ -47,14 +50,18 @@ class Encoder:
 
     def __call__(self, pictures: Tensor, adapter: Adapter | None = None) -> tuple[Tensor, Tensor]:
         """From (batch, 1 or 3, side, side) of 0 to 1: a vector, and one for each patch."""
+        (last,) = deque(self.stages(pictures, adapter), maxlen=1)
+        tokens = _norm(last, self._ends, "layernorm")
+        return tokens[:, 0], tokens[:, 1:].mT.unflatten(2, (-1, pictures.shape[-1] // PATCH))
+
+    def stages(self, pictures: Tensor, adapter: Adapter | None = None) -> Iterator[Tensor]:
+        """The tokens after each block, the class token first."""
         tokens, stacks = self._embed(pictures), dict(self._blocks)
         if adapter:
             for name in LAYERS:
                 stacks |= {f"{name}.down": adapter.down[name], f"{name}.up": adapter.up[name]}
         for weights in zip(*(stack.unbind() for stack in stacks.values()), strict=True):
-            tokens = _block(tokens, dict(zip(stacks, weights, strict=True)))
-        tokens = _norm(tokens, self._ends, "layernorm")
-        return tokens[:, 0], tokens[:, 1:].mT.unflatten(2, (-1, pictures.shape[-1] // PATCH))
+            yield (tokens := _block(tokens, dict(zip(stacks, weights, strict=True))))
 
     def _embed(self, pictures: Tensor) -> Tensor:
         weight, bias, first, places = (

@@ -4,11 +4,12 @@ import json
 import os
 import re
 from collections import Counter, defaultdict
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from contextlib import closing
 from dataclasses import replace
 from functools import partial
 from pathlib import Path
+from typing import BinaryIO
 
 from rich.console import Console
 from rich.progress import Progress
@@ -16,34 +17,47 @@ from rich.progress import Progress
 from pillion.analyzer.pipeline import Output, Pipeline
 from pillion.analyzer.routing import route
 from pillion.analyzer.worker_client import WorkerClient
-from pillion.config import Settings
+from pillion.config import ConfigError, Settings
 from pillion.dicom.documents import summary_pdf
-from pillion.dicom.instances import Instance, InvalidInstanceError, read_instance
+from pillion.dicom.instances import Instance, InvalidInstanceError, open_instance
 from pillion.dicom.provenance import KINDS
 from pillion.logs import describe, study_id
+from pillion.reports.nuclei import FILES
 from pillion.reports.result import ANALYZED, Outcome, Result
+from pillion.reports.rules.bases import read_rule_bases
 from pillion.reports.text import caption
 from pillion.reports.wording import site_wording
 
 WORKER_START_SECONDS = 120
 RESULT_FILE = "result.json"
-_OURS = re.compile(rf"result\.json|({'|'.join(KINDS)})(-\d+)?\.dcm|summary(-\d+)?\.pdf")
+_OURS = re.compile(
+    rf"result\.json|({'|'.join(KINDS)})(-\d+)?\.dcm|summary(-\d+)?\.pdf|{'|'.join(FILES)}"
+)
 
 console = Console(markup=False, highlight=False, emoji=False, soft_wrap=True)
 
 
 def analyze_paths(
-    paths: Sequence[Path], out: Path, settings: Settings, address: str, model: Path | None
+    paths: Sequence[Path],
+    out: Path,
+    settings: Settings,
+    address: str,
+    model: Path | None,
+    signs: Mapping[str, str],
 ) -> bool:
     """Write one folder per study. False if any analysis failed."""
     client = WorkerClient(address, settings, patience=WORKER_START_SECONDS)
-    pipeline, outcomes = Pipeline(client, site_wording(settings)), []
+    bases, outcomes = read_rule_bases(settings.rule_base_dir), []
+    max(bases.values(), key=lambda base: len(base.inputs.keys() & signs)).check(signs)
+    pipeline = Pipeline(client, site_wording(settings), rule_bases=bases, signs=signs)
     if model:
         from pillion.site_models import tried  # the ledger's libraries are slow to load
 
         pipeline = replace(pipeline, site_models=tried(model, settings))
     with closing(client), Progress(console=console, disable=not console.is_terminal) as progress:
         studies = find_studies(paths, out, settings, partial(progress.track, description="Reading"))
+        if signs and len(studies) > 1:
+            raise ConfigError(f"--sign describes one study, and there are {len(studies)}")
         for uid, instances in progress.track(sorted(studies.items()), description="Analyzing"):
             outputs = _analyze(uid, instances, pipeline, settings)
             _write(out / uid, outputs)
@@ -74,6 +88,10 @@ def _files(paths: Sequence[Path], out: Path | None) -> Iterator[Path]:
             yield from (folder / file for file in sorted(files))
 
 
+def _opened(file: Path) -> BinaryIO:
+    return file.open("rb")
+
+
 def _unreadable(error: OSError) -> None:
     _skip(error.filename, error.strerror)
 
@@ -97,7 +115,7 @@ def find_studies(
                 raise InvalidInstanceError("not a regular file")
             if file.stat().st_size > (largest := settings.max_object_mb * 2**20):
                 raise InvalidInstanceError(f"larger than the limit of {settings.max_object_mb} MB")
-            instance = read_instance(file.read_bytes, largest)
+            instance = open_instance(partial(_opened, file), largest)
         except OSError as error:
             _skip(file, error.strerror)
         except InvalidInstanceError as error:
@@ -140,6 +158,8 @@ def _write(folder: Path, outputs: Sequence[Output]) -> None:
         (folder / f"{name}.dcm").write_bytes(written.data)
         if kind == "summary":
             (folder / f"{name}.pdf").write_bytes(summary_pdf(written.dataset))
+    for name, data in (pair for output in outputs for pair in output.files.items()):
+        (folder / name).write_bytes(data)
     document = {"study_uid": folder.name, "results": [one.document for one in outputs]}
     (folder / RESULT_FILE).write_text(json.dumps(document, indent=2) + "\n")
 

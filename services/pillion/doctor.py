@@ -11,6 +11,7 @@ from pydicom import uid
 
 from pillion.config import ConfigError, Destination, Settings
 from pillion.logs import SafeError
+from pillion.reports.rules.bases import read_rule_bases
 from pillion.reports.wording import site_wording
 from pillion.roles import UserRole
 from pillion.sender.c_store import CStore
@@ -62,6 +63,8 @@ def examine(settings: Settings) -> Iterator[tuple[str, Finding]]:
 def _settings(settings: Settings) -> Iterator[Finding]:
     site_wording(settings)
     client_context(settings)
+    for base in read_rule_bases(settings.rule_base_dir).values():
+        yield from (Finding("warning", f"{warning}.") for warning in base.warnings)
     yield Finding("ok", f"listens as {settings.ae_title}@{settings.host}:{settings.port}")
     if not settings.all_destinations:
         yield Finding("warning", "results would go nowhere. Give --pacs AET@HOST:PORT.")
@@ -139,7 +142,9 @@ def _worker(settings: Settings) -> Iterator[Finding]:
         yield Finding("ok", f"answers at {remote}" if remote else "starts")
         if not is_serving(channel, "encoder", 30):
             advice = "Run `pillion models fetch` on its machine."
-            yield Finding("problem", f"it has no encoder, so chest and skin would fail. {advice}")
+            yield Finding(
+                "problem", f"it has no encoder, so chest, skin and histology would fail. {advice}"
+            )
 
 
 def _destination(destination: Destination, settings: Settings) -> Iterator[Finding]:

@@ -24,6 +24,7 @@ from pillion.dicom.provenance import KINDS
 from pillion.endpoints import Checks, serve_http
 from pillion.listener.role import Listener
 from pillion.reports.result import Outcome
+from pillion.reports.rules.bases import RuleBase, read_rule_bases
 from pillion.reports.wording import site_wording
 from pillion.roles import Role
 from pillion.sender.role import Sender, transport
@@ -136,6 +137,13 @@ def _wait_for_ledger(settings: Settings, stop: threading.Event) -> Ledger | None
     return None
 
 
+def _rule_bases(settings: Settings) -> dict[str, RuleBase]:
+    bases = read_rule_bases(settings.rule_base_dir)
+    for warning in (one for base in bases.values() for one in base.warnings):
+        log.warning("rule base", warning=warning)
+    return bases
+
+
 def _console(settings: Settings, ledger: Ledger, store: Store, ready: Checks) -> ASGIApp:
     from pillion.console.app import console  # the other roles start sooner without FastAPI
     from pillion.console.site import Site
@@ -143,7 +151,9 @@ def _console(settings: Settings, ledger: Ledger, store: Store, ready: Checks) ->
     def health() -> dict[str, bool]:
         return {name: check() for name, check in dict(ready).items() if name != "stopping"}
 
-    return console(Site(settings, ledger, store, site_wording(settings), health))
+    return console(
+        Site(settings, ledger, store, site_wording(settings), health, _rule_bases(settings))
+    )
 
 
 def _loops(
@@ -171,7 +181,9 @@ def _loops(
     if Role.ANALYZER in roles:
         for labels in product(("none", *ROUTERS), Outcome):  # from zero: an alert sees the first
             metrics.OUTCOMES.labels(*labels)
-        pipeline = Pipeline(worker, site_wording(settings), promoted(ledger, store))
+        pipeline = Pipeline(
+            worker, site_wording(settings), promoted(ledger, store), _rule_bases(settings)
+        )
         analyzer = Analyzer(ledger, store, queue, pipeline, settings)
         limit = Limit(MAX_ATTEMPTS, analyzer.give_up)
         loops[Role.ANALYZER] = Runner(

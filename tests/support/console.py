@@ -54,7 +54,8 @@ class Person(httpx.Client):
         """`page` is the study's, as it was when the reader opened it."""
         page = page or self.get(page_of(images))
         action = re.search(r'action="([^"]*/review)"', page.text)[1]
-        return self.submit(action, verdict=verdict, replaces=field(page, "replaces"), **fields)
+        seen = {name: field(page, name) for name in ("replaces", "rules_seen")}
+        return self.submit(action, verdict=verdict, **seen, **fields)
 
     def study(self, images):
         return self.get(f"/api/studies/{images[0].StudyInstanceUID}").json()

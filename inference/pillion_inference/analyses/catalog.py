@@ -8,6 +8,7 @@ from pillion_inference.analyses import (
     Segmentation,
     brain,
     chest,
+    histology,
     masses,
     skin,
     tomosynthesis,
@@ -65,6 +66,12 @@ def _skin(job: Job) -> Segmentation:
     return skin.analyze(model, job.library.classifier(skin.CLASSIFIER), job.scan)
 
 
+def _histology(job: Job) -> Segmentation:
+    model, alone = job.library.outliner("nuclei"), job.model == histology.NUCLEI_ALONE
+    classifier = None if alone else job.library.classifier(histology.CLASSIFIER)
+    return histology.analyze(model, classifier, job.scan)
+
+
 @dataclass(frozen=True)
 class Analysis:
     run: Callable[[Job], Segmentation]
@@ -77,6 +84,7 @@ ANALYSES = {
     "breast-ultrasound": Analysis(_breast, ("breast-ultrasound",)),
     "chest": Analysis(_chest, ("chest",)),
     "skin": Analysis(_skin, ("skin", skin.THRESHOLD_METHOD)),
+    "histology": Analysis(_histology, ("nuclei", histology.NUCLEI_ALONE)),
 }
 
 

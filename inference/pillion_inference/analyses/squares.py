@@ -41,14 +41,20 @@ def gray(picture: Tensor) -> list[Square]:
 
 def photograph(picture: Tensor) -> list[Square]:
     """Skin, as if under one light: a shades-of-gray estimate of the illuminant is divided out."""
-    image = resized(_checked(_colored(picture))[None], SIDE)[0]
+    image = resized(colored(picture)[None], SIDE)[0]
     light = image.div(image.max()).pow(6).mean(dim=(1, 2), keepdim=True).pow(1 / 6) * image.max()
     image = image / light.clamp_min(1e-6) * image.new_tensor(SKIN_TONE).view(3, 1, 1)
     return [Square((slice(0, picture.shape[1]), slice(0, picture.shape[2])), image.clamp(0, 1))]
 
 
+def field(picture: Tensor) -> list[Square]:
+    """A microscope's field, in its own colors."""
+    image = resized(colored(picture)[None], SIDE)[0] / 255
+    return [Square((slice(0, picture.shape[1]), slice(0, picture.shape[2])), image.clamp(0, 1))]
+
+
 Framer = Callable[[Tensor], list[Square]]
-FRAMERS: dict[str, Framer] = {"gray": gray, "photograph": photograph}
+FRAMERS: dict[str, Framer] = {"gray": gray, "photograph": photograph, "field": field}
 
 
 def _checked(picture: Tensor) -> Tensor:
@@ -59,7 +65,10 @@ def _checked(picture: Tensor) -> Tensor:
     return picture
 
 
-def _colored(picture: Tensor) -> Tensor:
-    if len(picture) != 3 or picture[:, ::4, ::4].std(dim=0).mean() < LEAST_COLOR * picture.max():
+def colored(picture: Tensor) -> Tensor:
+    if (
+        len(_checked(picture)) != 3
+        or picture[:, ::4, ::4].std(dim=0).mean() < LEAST_COLOR * picture.max()
+    ):
         raise UnusableImageError("the image has no color")
     return picture

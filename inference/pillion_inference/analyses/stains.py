@@ -33,6 +33,12 @@ class Section:
         return cls(density, density.mean(dim=0) > FAINTEST_TISSUE)
 
     @property
+    def is_purple(self) -> bool:
+        """Both dyes absorb green most. Skin, and an antibody's brown, absorb more blue."""
+        red, green, blue = (self.density * self.tissue).sum(dim=(1, 2))
+        return bool(green > max(0.8 * red, blue))
+
+    @property
     def normalized(self) -> Tensor:
         """With each color's mean density over the tissue made the usual one."""
         means = (self.density * self.tissue).sum(dim=(1, 2)) / self.tissue.sum().clamp_min(1)

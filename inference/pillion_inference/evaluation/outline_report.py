@@ -32,7 +32,7 @@ def figures(cases: list[Scored]) -> dict[str, Estimate]:
             found = [case.all_marks.found for case in with_lesions]
             table[f"lesions found at {rate} false marks"] = sensitivity(found, threshold)
     table["false marks per case"] = _mean([len(case.marks.false) for case in cases], cases)
-    if free := [case for case in cases if not case.marks.found]:
+    if free := [case for case in cases if not (case.marks.found or case.metrics)]:
         table["lesion-free cases marked"] = _mean([c.outcome == "findings" for c in free], free)
     return table
 

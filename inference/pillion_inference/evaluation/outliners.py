@@ -5,7 +5,7 @@ from pathlib import Path
 
 from rich.progress import track
 
-from pillion_inference.analyses import Segmentation, UnusableImageError, skin
+from pillion_inference.analyses import Segmentation, UnusableImageError, histology, skin
 from pillion_inference.analyses.catalog import ANALYSES, PARTS_MODEL, Job, analysis_of
 from pillion_inference.cases import read_cases
 from pillion_inference.cases.case import Case
@@ -40,6 +40,8 @@ def evaluate_case(case: Case, kind: str, library: Library) -> Scored:
     def run(min_score: float | None) -> Segmentation | None:
         if kind == skin.THRESHOLD_METHOD:  # alone, so that it can be tried on any pictures
             return skin.by_threshold(scan)
+        if kind == "nuclei":  # likewise: no tissue is turned away for not being breast
+            return histology.outline(library.outliner(kind), scan)
         try:
             job = Job(library, scan, "brain-flair" if parts else kind, min_score)
             return ANALYSES[analysis_of(kind)].run(job)
@@ -48,4 +50,4 @@ def evaluate_case(case: Case, kind: str, library: Library) -> Scored:
 
     found = run(None)
     eager = run(EAGER_SCORE) if kind in ("mammography", "breast-ultrasound") else found
-    return score(case, found, eager, parts=parts)
+    return score(case, found, eager, parts=parts, lesions=kind != "nuclei")

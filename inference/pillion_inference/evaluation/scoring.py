@@ -35,11 +35,17 @@ class Scored:
 
 
 def score(
-    case: Case, found: Segmentation | None, eager: Segmentation | None, *, parts: bool
+    case: Case,
+    found: Segmentation | None,
+    eager: Segmentation | None,
+    *,
+    parts: bool,
+    lesions: bool = True,
 ) -> Scored:
     """`found` is None for a decline. `eager` is the same at a very low threshold.
 
-    With `parts`, a tumor that was not divided scores 0 for each.
+    With `parts`, a tumor that was not divided scores 0 for each. Nuclei are no `lesions`: they
+    are not counted as found or false.
     """
     if found is None or found.doubt:
         outcome, mask = "unreliable" if found else "declined", np.zeros_like(case.mask)
@@ -61,8 +67,8 @@ def score(
         outcome,
         found.quality if found else None,
         metrics,
-        marks_of(found, case.mask),
-        marks_of(eager, case.mask),
+        marks_of(found, case.mask) if lesions else Marks([], []),
+        marks_of(eager, case.mask) if lesions else Marks([], []),
         planes[:, ::step, ::step].copy(),
     )
 

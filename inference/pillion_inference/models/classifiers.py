@@ -12,7 +12,8 @@ from pillion_inference.analyses.squares import FRAMERS, Square
 from pillion_inference.classifier import Classifier, Network, describe
 from pillion_inference.encoder import Encoder
 from pillion_inference.models.folders import RECIPE, RESEMBLANCE, WEIGHTS, Folder
-from pillion_inference.models.recipe import Schedule, Section
+from pillion_inference.models.recipe import Schedule, Section, Sets
+from pillion_inference.probe import Probe, Probing
 from pillion_inference.resemblance import Resemblance
 
 MOST_TOWARDS_A_FOIL = 0.28
@@ -48,16 +49,22 @@ class Verdict(Section):
 class ClassifierRecipe(Section):
     name: str
     kind: Literal["classifier"]
-    pictures: Literal["gray", "photograph"]
+    pictures: Literal["gray", "photograph", "field"]
     classes: list[str] = Field(min_length=1)
     ignored: list[str] = Field([])  # labels in the data that stand for none of the classes
     exclusive: bool  # whether a picture has exactly one class
-    network: Network
-    variation: Variation
+    network: Network | Probing
+    variation: Variation = Variation(turn=0, zoom=0)
     place_weight: float = Field(1, ge=0)  # of masks and boxes in the loss
     foils: Foils = Foils()
-    training: Schedule
+    training: Schedule | Sets
     decision: Verdict
+
+    @property
+    def schedule(self) -> Schedule:
+        if not isinstance(self.training, Schedule):
+            raise ValueError("only a probe is fitted without `steps`, `batch` and `learning_rate`")
+        return self.training
 
 
 class Calibrated(Section):
@@ -88,7 +95,7 @@ class Opinion:
 class ClassifierModel:
     name: str
     recipe: ClassifierRecipe
-    network: Classifier
+    network: Classifier | Probe
     calibration: Calibration
     resemblance: Resemblance
     foils: Tensor  # a mean descriptor for each
@@ -127,7 +134,9 @@ def load_classifier(path: Path, encoder: Encoder, device: torch.device) -> Class
     folder = Folder(path, device)
     folder.count(recipe.model_dump_json(exclude={"training", "variation", "place_weight", "foils"}))
     folder.count(calibration.model_dump_json())
-    network = folder.load(Classifier(recipe.network, len(recipe.classes)), WEIGHTS)
+    shape, classes = recipe.network, len(recipe.classes)
+    network = Probe(shape, classes) if isinstance(shape, Probing) else Classifier(shape, classes)
+    folder.load(network, WEIGHTS)
     fitted = folder.read(RESEMBLANCE)
     known = Resemblance(fitted["parameters"].float()), fitted["foils"]
     name = folder.name(recipe.name)

@@ -21,8 +21,11 @@ class Section(BaseModel):
         path.write_text(yaml.safe_dump(contents, sort_keys=False))
 
 
-class Schedule(Section):
+class Sets(Section):
     data: dict[str, PositiveFloat]  # folder -> its share of the samples
+
+
+class Schedule(Sets):
     steps: PositiveInt
     batch: PositiveInt
     learning_rate: PositiveFloat

@@ -16,7 +16,9 @@ from pillion_inference.encoder import WIDTH
 from pillion_inference.models.classifiers import CALIBRATION, ClassifierRecipe
 from pillion_inference.models.folders import RESEMBLANCE, WEIGHTS
 from pillion_inference.models.library import load_encoder
+from pillion_inference.probe import Probing
 from pillion_inference.resemblance import Resemblance
+from pillion_inference.training import probing
 from pillion_inference.training.calibrating import calibrate
 from pillion_inference.training.classifying import ClassifyingTask, read_pools
 from pillion_inference.training.run import Run
@@ -27,14 +29,17 @@ MOST_FOILS = 48  # pictures of one kind
 
 
 def stages(recipe: ClassifierRecipe, run: Run) -> Iterator[tuple[str, Trainer]]:
+    if isinstance(recipe.network, Probing):
+        probing.fit(recipe, recipe.network, run)
+        return
     run.claim_folder(recipe, "network", "classes")
     pools = read_pools(recipe, run.data, run.device)
     if not pools.val:
         raise ValueError("a classifier is calibrated on cases with the split 'val'; there are none")
-    torch.manual_seed(recipe.training.seed)
+    torch.manual_seed(recipe.schedule.seed)
     task = ClassifyingTask(recipe, pools, load_encoder(run.device), run.device)
     run.begin(task.network, WEIGHTS)
-    yield "classifier", Trainer(task, recipe.training, run.out / WEIGHTS)
+    yield "classifier", Trainer(task, recipe.schedule, run.out / WEIGHTS)
     task.network.eval().load_state_dict(safetensors.torch.load_file(run.out / WEIGHTS))
     logits, truth = task.logits([one for pool in pools.val.values() for one in pool])
     calibrate(recipe, logits, truth).write(run.out / CALIBRATION)
@@ -55,7 +60,7 @@ def foils(task: ClassifyingTask, data: Path) -> Tensor:
     others = [
         [data / n / row["image"] for row in read_rows(data / n, "train")] for n in asked.others
     ]
-    frame, color = FRAMERS[task.recipe.pictures], task.recipe.pictures == "photograph"
+    frame, color = FRAMERS[task.recipe.pictures], task.recipe.pictures != "gray"
 
     def framed(paths: list[Path]) -> Tensor:
         some = paths[:: -(-len(paths) // MOST_FOILS)]

@@ -11,7 +11,7 @@ from torch.nn import functional
 
 from pillion_inference.analyses.squares import FRAMERS
 from pillion_inference.cases.classified import LESION, Classified, read_classified, truth_of
-from pillion_inference.classifier import Classifier, Reading, describe, levelled
+from pillion_inference.classifier import Classifier, Network, Reading, describe, levelled
 from pillion_inference.encoder import Encoder
 from pillion_inference.evaluation.ranking import auc
 from pillion_inference.models.classifiers import ClassifierRecipe
@@ -70,6 +70,7 @@ class ClassifyingTask:
         device: torch.device,
     ) -> None:
         self.recipe, self.pools, self.encoder, self.device = recipe, pools, encoder, device
+        assert isinstance(recipe.network, Network)
         self.network = Classifier(recipe.network, len(recipe.classes)).to(device)
 
     def losses(self, random: np.random.Generator) -> Iterator[Tensor]:
@@ -97,7 +98,7 @@ class ClassifyingTask:
 
     def logits(self, pool: list[Example]) -> tuple[Tensor, Tensor]:
         """Each example's logits, and its truth."""
-        squares = torch.cat([one.squares for one in pool]).split(self.recipe.training.batch)
+        squares = torch.cat([one.squares for one in pool]).split(self.recipe.schedule.batch)
         logits = torch.cat([self.network.read(self.encoder, one / 255)[0] for one in squares])
         means = [own.mean(dim=0) for own in logits.split([len(one.squares) for one in pool])]
         return torch.stack(means).cpu(), torch.stack([one.truth for one in pool]).cpu()
@@ -105,13 +106,13 @@ class ClassifyingTask:
     def descriptors(self, random: np.random.Generator) -> Tensor:
         """Of varied pictures, so that another maker's do not count as strange."""
         count = min(DESCRIBED, 8 * sum(map(len, self.pools.train.values())))
-        batches = range(-(-count // self.recipe.training.batch))
+        batches = range(-(-count // self.recipe.schedule.batch))
         pictures = (self._batch(random, False)[0] for _ in batches)
         return torch.cat([describe(self.encoder, one) for one in pictures]).cpu()
 
     def _batch(self, random: np.random.Generator, close: bool) -> tuple[Tensor, Tensor, Tensor]:
         recipe = self.recipe
-        drawn = [self.pools.draw(random) for _ in range(recipe.training.batch)]
+        drawn = [self.pools.draw(random) for _ in range(recipe.schedule.batch)]
         squares = torch.stack([one.squares[random.integers(len(one.squares))] for one in drawn])
         regions = torch.stack([one.regions for one in drawn]) / 255
         frames = random_frames(regions[:, -1], recipe.variation, closer_look=close)

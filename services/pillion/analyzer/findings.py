@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
+from pillion.analyzer.census import Census
 from pillion.analyzer.inputs import Loaded
 from pillion.analyzer.routing.routes import unusable
 from pillion.analyzer.worker_client import Declined, Segmentation
@@ -10,7 +11,7 @@ from pillion.reports.knowledge import knowledge_of
 from pillion.reports.measurements import measure, side_of, volume_ml
 from pillion.reports.result import Extent, Finding, Outcome, Result
 
-Answers = Sequence[tuple[Loaded, Segmentation | Declined]]
+Answers = Sequence[tuple[Loaded, Segmentation | Declined, Census | None]]
 
 
 @dataclass(frozen=True)
@@ -20,14 +21,15 @@ class Examined:
     loaded: Loaded
     found: Segmentation
     findings: Sequence[Finding]  # in the order of the labels
+    census: Census | None = None  # of a slide
 
 
 def interpret(result: Result, answers: Answers) -> tuple[Result, list[Examined]]:
     """`result` is the decline that stands if no answer is usable."""
-    trusted: list[tuple[Loaded, Segmentation]] = []
+    trusted: list[Examined] = []
     doubts, qualities, notes = [], [], list(result.notes)
     scores: dict[str, float] = {}
-    for loaded, answer in answers:
+    for loaded, answer, census in answers:
         title = loaded.source.title
         result = replace(result, model=answer.model)
         if isinstance(answer, Declined):
@@ -38,14 +40,14 @@ def interpret(result: Result, answers: Answers) -> tuple[Result, list[Examined]]
         if answer.doubt:
             doubts.append(answer.doubt if len(answers) == 1 else f"in {title}, {answer.doubt}")
         else:
-            trusted.append((loaded, answer))
+            trusted.append(Examined(loaded, answer, (), census))
             notes += answer.notes
     examined: list[Examined] = []
     findings: list[Finding] = []
-    for loaded, answer in trusted:
-        own = _classified(result, answer, scores, findings) or _outlined(result, loaded, answer)
+    for each in trusted:
+        own = _classified(result, each.found, scores, findings) or _outlined(result, each)
         own = [replace(one, number=n) for n, one in enumerate(own, start=len(findings) + 1)]
-        examined.append(Examined(loaded, answer, own))
+        examined.append(replace(each, findings=own))
         findings += own
     rounded = {name: round(scores[name], 4) for name in sorted(scores)}
     result = replace(result, quality=min(qualities, default=None), notes=(), scores=rounded)
@@ -86,17 +88,11 @@ def _classified(
     ]
 
 
-def _outlined(result: Result, loaded: Loaded, found: Segmentation) -> list[Finding]:
-    source, affine, knowledge = loaded.source, loaded.image.affine, knowledge_of(result)
+def _outlined(result: Result, examined: Examined) -> list[Finding]:
+    source, found, knowledge = examined.loaded.source, examined.found, knowledge_of(result)
     findings = []
     for label, lesion in enumerate((one for one in found.lesions if not one.kind), start=1):
-        mask = found.labels == label
-        parts = () if found.parts is None else enumerate(knowledge.parts, start=1)
-        extent = Extent(
-            *measure(mask, affine, source.spacing is not None),
-            volume_ml(mask, affine) if source.stack else None,
-            {name: volume_ml(mask & (found.parts == n), affine) for n, name in parts},
-        )
+        extent = None if examined.census else _extent(examined, label, knowledge.parts)
         side = side_of(lesion.left_share) if lesion.HasField("left_share") else source.side
         measures = {
             n: round(lesion.measures[n], 2) for n in knowledge.measures if n in lesion.measures
@@ -106,3 +102,13 @@ def _outlined(result: Result, loaded: Loaded, found: Segmentation) -> list[Findi
             Finding(0, knowledge.label, score, side, source.view, extent, None, measures)
         )
     return findings
+
+
+def _extent(examined: Examined, label: int, part_names: Sequence[str]) -> Extent:
+    source, affine, found = examined.loaded.source, examined.loaded.image.affine, examined.found
+    mask, parts = found.labels == label, () if found.parts is None else enumerate(part_names, 1)
+    return Extent(
+        *measure(mask, affine, source.spacing is not None),
+        volume_ml(mask, affine) if source.stack else None,
+        {name: volume_ml(mask & (found.parts == n), affine) for n, name in parts},
+    )

@@ -2,15 +2,17 @@
 
 from collections.abc import Sequence
 from concurrent.futures import ThreadPoolExecutor
+from functools import partial
+from io import SEEK_END
 from itertools import islice
 
 from pillion.analyzer.routing.offers import may_be_analyzed
 from pillion.config import Settings
-from pillion.dicom.instances import Instance, read_instance
+from pillion.dicom.instances import Instance, open_instance, read_instance
 from pillion.state.store import Store
 
 KEPT_BYTES = 2**28
-SMALL_OBJECT = 2**21
+SMALL_OBJECT, LARGE_OBJECT = 2**21, 2**26
 AT_ONCE = 8  # small objects: a bucket's delay would otherwise add up
 
 
@@ -18,19 +20,29 @@ def read_study(lots: Sequence[Sequence[str]], store: Store, settings: Settings) 
     """Of a series that no rule could want, one image stands for all."""
     instances, room = [], KEPT_BYTES
 
-    def add(key: str, data: bytes) -> Instance:
+    def fetch(key: str) -> bytes | None:
+        with store.open(key) as file:
+            size, _ = file.seek(0, SEEK_END), file.seek(0)
+            return file.read() if size <= LARGE_OBJECT else None
+
+    def add(key: str, data: bytes | None) -> Instance:
         nonlocal room
-        header, room = read_instance(lambda: data).header, room - len(data)
-        instances.append(Instance(header, (lambda: data) if room > 0 else lambda: store.get(key)))
-        return instances[-1]
+        if data is None:
+            instance = open_instance(partial(store.open, key))
+        else:
+            instance, room = read_instance(lambda: data), room - len(data)
+        instances.append(
+            instance if room > 0 else Instance(instance.header, partial(store.open, key))
+        )
+        return instance
 
     with ThreadPoolExecutor(AT_ONCE) as fetchers:
         for first, *others in lots:
-            data, rest = store.get(first), iter(others)
+            data, rest = fetch(first), iter(others)
             if may_be_analyzed(add(first, data), settings):
-                together = bool(settings.store) and len(data) < SMALL_OBJECT
+                together = bool(settings.store and data and len(data) < SMALL_OBJECT)
                 while keys := list(islice(rest, 4 * AT_ONCE if together else 1)):
-                    fetched = fetchers.map(store.get, keys) if together else map(store.get, keys)
+                    fetched = fetchers.map(fetch, keys) if together else map(fetch, keys)
                     for pair in zip(keys, fetched, strict=True):
                         add(*pair)
     return instances

@@ -132,7 +132,7 @@ class Analyzer:
             StoredObject.put(self.store, job.study, kind, one.dataset, one.data)
             for kind, one in output.written
         ]
-        files = {}
+        files = {name: self.store.put(job.study, one, ".csv") for name, one in output.files.items()}
         if output.preview:
             files[preview.FILE] = self.store.put(job.study, output.preview(), ".zip")
         result, detail = output.result, DETAIL.dump_python(output.result, mode="json")

@@ -28,7 +28,7 @@ class WorkerUnpreparedError(WorkerError):
 
 @dataclass(frozen=True)
 class Image:
-    voxels: NDArray[np.float32]
+    voxels: NDArray[Any]
     affine: NDArray[np.float64]
 
 

@@ -7,7 +7,7 @@ from typing import Annotated
 import typer
 from typer import Argument, Option
 
-from pillion.cli import accounts, administration, models
+from pillion.cli import accounts, administration, models, rules
 from pillion.cli.options import Broker, ConfigFile, DataDir, Pacs, plain_errors
 from pillion.roles import Role
 
@@ -85,6 +85,10 @@ def analyze(
     model: Annotated[
         Path | None, Option(metavar="DIR", help="A model of your own, in place of the shipped one.")
     ] = None,
+    sign: Annotated[
+        list[str] | None,
+        Option(metavar="NAME=VALUE", help="What you see in a slide; `pillion rules` lists them."),
+    ] = None,
     config: ConfigFile = None,
 ) -> None:
     """Analyze studies on disk. Exits with 1 if an analysis failed."""
@@ -93,7 +97,7 @@ def analyze(
     from pillion.worker_process import run_worker
 
     with plain_errors():
-        settings = load_settings(config)
+        settings, signs = load_settings(config), rules.signs_in(sign or [])
         configure_logs("error")
         out.mkdir(parents=True, exist_ok=True)
         remote = settings.worker_address
@@ -101,7 +105,7 @@ def analyze(
         with nullcontext(remote) if remote else run_worker(None, settings, brief=True) as address:
             from pillion.batch import analyze_paths
 
-            succeeded = analyze_paths(paths, out, settings, address, model)
+            succeeded = analyze_paths(paths, out, settings, address, model, signs)
     raise typer.Exit(0 if succeeded else 1)
 
 
@@ -126,4 +130,5 @@ def demo(
 
 app.add_typer(administration.app)
 app.add_typer(models.app)
+app.add_typer(rules.app)
 app.add_typer(accounts.app, name="user", help="Manage the console's accounts.")

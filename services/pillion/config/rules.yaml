@@ -6,3 +6,5 @@
 - {modality: [DMS, XC], analyses: skin}
 - sop_class: [Dermoscopic Photography Image Storage, VL Photographic Image Storage]
   analyses: skin
+- {modality: [SM, GM], analyses: histology}
+- {sop_class: ["VL *Microscop* Image Storage"], analyses: histology}

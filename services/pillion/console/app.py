@@ -22,6 +22,7 @@ from pillion.console import (
     pages,
     reviewing,
     sign_in,
+    signs,
     spreadsheets,
     uploads,
 )
@@ -49,7 +50,17 @@ def console(site: Site) -> ASGIApp:
     # FastAPI's own pages of documentation would load scripts from the internet.
     app = FastAPI(title="Pillion", version=VERSION, openapi_url=None)
     app.state.site = site
-    for part in (sign_in, pages, files, reviewing, uploads, spreadsheets, account, administration):
+    for part in (
+        sign_in,
+        pages,
+        files,
+        reviewing,
+        signs,
+        uploads,
+        spreadsheets,
+        account,
+        administration,
+    ):
         app.include_router(part.router, include_in_schema=False)
     app.include_router(api.router)
     if site.settings.oidc:

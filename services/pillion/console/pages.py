@@ -23,7 +23,7 @@ from pillion.console.rendering import redirect, render
 from pillion.console.views import FullStudyView, Opened, StudyView, list_studies
 from pillion.reports import knowledge, preview
 from pillion.reports.result import Outcome
-from pillion.reports.text import EDITABLE
+from pillion.reports.text import EDITABLE, RULES
 from pillion.state.outages import OutageError
 from pillion.state.search import WAITING, Query
 from pillion.state.store import MissingFileError
@@ -88,6 +88,8 @@ def study_page(request: Request, opened: Opened, status: int = 200, **unsaved: A
         others=others,
         viewer=_viewer_link(visitor.site.settings.viewer_url, view),
         editable=EDITABLE,
+        rules_heading=RULES,
+        rule_bases=visitor.site.rule_bases,
         unsaved=unsaved,
     )
 
@@ -108,9 +110,16 @@ def _extras(opened: Opened, result: Row[Any]) -> dict[str, Any]:
         "preview": index,
         "unreadable": key and not index,
         "files": [name for name in files if name != preview.FILE],
+        "rules_seen": rules_stamp(result),
         "draft": result.document.get("report"),
         "last_report": reports[-1].sop_uid if reports and reports[-1].key else None,
     }
+
+
+def rules_stamp(result: Row[Any]) -> str:
+    """A colleague's signs change a draft, and nobody must sign what they have not seen."""
+    rules = result.document.get("rules")
+    return _stamp(repr(rules)) if rules else ""
 
 
 def _viewer_link(template: str | None, study: FullStudyView) -> str | None:

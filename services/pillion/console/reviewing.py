@@ -10,7 +10,7 @@ from sqlalchemy import Row
 
 from pillion.console.access import RIGHTS, Commenter, Reviewer, Right
 from pillion.console.fields import LineField, Number, TextField
-from pillion.console.pages import study_page
+from pillion.console.pages import rules_stamp, study_page
 from pillion.console.rendering import redirect
 from pillion.console.views import Opened
 from pillion.dicom.documents import build_summary
@@ -42,9 +42,12 @@ def review(
     findings: TextField = "",
     impression: TextField = "",
     reason: TextField = "",
+    rules_seen: LineField = "",
 ) -> Response:
     opened, texts = Opened(name, visitor), {"Findings": findings, "Impression": impression}
     try:
+        if any(one.number == number and rules_stamp(one) != rules_seen for one in opened.results):
+            raise StaleReviewError("Other signs were entered while you had this result open.")
         _decide(opened, number, verdict, replaces, texts, reason)
     except StaleReviewError as stale:
         typed = {heading: text for heading, text in (texts | {"Reason": reason}).items() if text}

@@ -1,6 +1,6 @@
 """What the console works on, and how a request gets at it."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass
 from functools import cached_property, lru_cache
 from typing import Annotated
@@ -9,6 +9,7 @@ from fastapi import Depends, Request
 
 from pillion.config import Settings
 from pillion.reports.preview import Preview
+from pillion.reports.rules.bases import RuleBase
 from pillion.reports.wording import Wording
 from pillion.state.ledger import Ledger
 from pillion.state.store import Store
@@ -23,6 +24,7 @@ class Site:
     store: Store
     wording: Wording
     health: Callable[[], dict[str, bool]]  # of the parts that this process runs or reaches
+    rule_bases: Mapping[str, RuleBase]
 
     @cached_property
     def preview(self) -> Callable[[str], Preview]:

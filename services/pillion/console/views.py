@@ -36,6 +36,7 @@ class FullResultView(ResultView):
     reviewer: str | None = None
     report: str | None = Field(None, description="After a review, the verified text")
     summary: str | None = None
+    rules: dict[str, Any] | None = Field(None, description="As in result.json")
 
 
 class Identity(BaseModel):
@@ -158,7 +159,8 @@ class Opened:
             return {}
         reviews = [one._asdict() for one in self.details.reviews if one.result == result.number]
         last = reviews[-1] if reviews else result.document
-        return {name: last.get(name) for name in ("reviewer", "report", "summary")}
+        texts = {name: last.get(name) for name in ("reviewer", "report", "summary")}
+        return texts | {"rules": result.document.get("rules")}
 
 
 def _study(study: Row[Any], visitor: Visitor) -> dict[str, Any]:

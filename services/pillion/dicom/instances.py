@@ -7,7 +7,7 @@ import zlib
 from collections.abc import Callable
 from dataclasses import dataclass
 from io import SEEK_END, BytesIO
-from typing import Any
+from typing import Any, BinaryIO
 
 import pydicom
 from pydicom import Dataset
@@ -37,7 +37,7 @@ class InvalidInstanceError(SafeError):
 @dataclass(frozen=True, eq=False)
 class Instance:
     header: Dataset  # everything but the pixels
-    read: Callable[[], bytes]
+    open: Callable[[], BinaryIO]
 
     @property
     def sop_uid(self) -> str:
@@ -58,25 +58,41 @@ class Instance:
             text(meta, "ReceivingApplicationEntityTitle"),
         )
 
+    def read(self) -> bytes:
+        with self.open() as file:
+            return file.read()
+
     def dataset(self) -> Dataset:
-        return _parse(self.read())
+        return _parse(BytesIO(self.read()))
 
 
 def read_instance(read: Callable[[], bytes], largest: int | None = None) -> Instance:
-    """`largest` bounds what a deflated object may grow to."""
-    data = read()
-    try:
-        if largest and DeflatedExplicitVRLittleEndian.encode() in data[:1024]:
-            _check_inflated_size(data, largest)
-        dataset = _parse(data, stop_before_pixels=True)
-        _check(dataset)
-    except (InvalidInstanceError, MemoryError):
-        raise
-    except Exception:  # pydicom has no single error for damaged bytes
-        problem = "damaged or truncated" if data[128:132] == b"DICM" else "not DICOM"
-        raise InvalidInstanceError(problem) from None
+    return open_instance(lambda: BytesIO(read()), largest)
+
+
+def open_instance(open_file: Callable[[], BinaryIO], largest: int | None = None) -> Instance:
+    """Only its header is held. `largest` bounds what a deflated object may grow to."""
+    with open_file() as file:
+        start = file.read(1024)
+        try:
+            if largest and DeflatedExplicitVRLittleEndian.encode() in start:
+                _check_inflated_size(start + file.read(), largest)
+            dataset = _parse(file, stop_before_pixels=True)
+            _check(dataset, file)
+        except (SafeError, MemoryError):
+            raise
+        except Exception:  # pydicom has no single error for damaged bytes
+            problem = "damaged or truncated" if start[128:132] == b"DICM" else "not DICOM"
+            raise InvalidInstanceError(problem) from None
     dataset.buffer = None  # it would keep the whole file in memory
-    return Instance(dataset, read)
+    return Instance(dataset, open_file)
+
+
+def at_pixel_data(file: BinaryIO) -> BinaryIO:
+    """The file, or a deflated one's contents, at the first byte of its pixels."""
+    rest, pixels = _pixel_element(_parse(file, stop_before_pixels=True), file)
+    rest.seek(pixels.value_tell)
+    return rest
 
 
 def file_start(sop_class: str, sop_uid: str, syntax: str, senders: tuple[str, str]) -> bytes:
@@ -153,8 +169,9 @@ def values(dataset: Dataset, keyword: str) -> list[Any]:
     return [] if value is None else [value]
 
 
-def _parse(data: bytes, *, stop_before_pixels: bool = False) -> pydicom.FileDataset:
-    dataset = pydicom.dcmread(BytesIO(data), force=True, stop_before_pixels=stop_before_pixels)
+def _parse(file: BinaryIO, *, stop_before_pixels: bool = False) -> pydicom.FileDataset:
+    file.seek(0)
+    dataset = pydicom.dcmread(file, force=True, stop_before_pixels=stop_before_pixels)
     if "TransferSyntaxUID" not in dataset.file_meta:  # saved without a file header
         dataset.file_meta = FileMetaDataset()
         implicit = dataset.original_encoding[0]
@@ -163,7 +180,7 @@ def _parse(data: bytes, *, stop_before_pixels: bool = False) -> pydicom.FileData
     return dataset
 
 
-def _check(dataset: pydicom.FileDataset) -> None:
+def _check(dataset: pydicom.FileDataset, file: BinaryIO) -> None:
     if "DirectoryRecordSequence" in dataset:
         raise InvalidInstanceError("a DICOMDIR, which only lists other files")
     if not (sop_class := text(dataset, "SOPClassUID")):
@@ -176,12 +193,7 @@ def _check(dataset: pydicom.FileDataset) -> None:
         raise InvalidInstanceError("malformed Study Instance UID")
     if "Image Storage" not in UID(sop_class).name:
         return
-    # The pixels are stepped over, and not copied.
-    file: Any = dataset.buffer
-    little, start = bool(dataset.original_encoding[1]), file.tell()
-    implicit = file.read(6)[4:] not in (b"OB", b"OW", b"OF", b"OD", b"UN")  # whatever its label
-    file.seek(start)
-    pixels: Any = next(data_element_generator(file, implicit, little, defer_size=0), None)
+    file, pixels = _pixel_element(dataset, file)
     if pixels is None or not pixels.length:
         raise InvalidInstanceError("an image without pixel data, or cut off before its end")
     compressed = dataset.file_meta.TransferSyntaxUID.is_compressed
@@ -189,6 +201,15 @@ def _check(dataset: pydicom.FileDataset) -> None:
         not compressed and pixels.length < get_expected_length(dataset)
     ):
         raise InvalidInstanceError("truncated: the pixel data is shorter than the header says")
+
+
+def _pixel_element(header: pydicom.FileDataset, file: BinaryIO) -> tuple[BinaryIO, Any]:
+    """The element after a header that was just read. Its pixels are stepped over, not copied."""
+    rest: Any = header.buffer or file
+    little, start = bool(header.original_encoding[1]), rest.tell()
+    implicit = rest.read(6)[4:] not in (b"OB", b"OW", b"OF", b"OD", b"UN")  # whatever its label
+    rest.seek(start)
+    return rest, next(data_element_generator(rest, implicit, little, defer_size=0), None)
 
 
 def _check_inflated_size(data: bytes, largest: int) -> None:

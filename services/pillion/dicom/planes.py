@@ -2,6 +2,7 @@
 
 from collections import defaultdict
 from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager
 from dataclasses import dataclass
 from typing import Any
 
@@ -57,11 +58,17 @@ def decode_instance(
     instance: Instance, convert: Converter = brightness
 ) -> Iterator[NDArray[np.float32]]:
     dataset = instance.dataset()
-    try:
+    with decoding(dataset):
         frames = zip(range(frame_count(dataset)), stored_values(dataset), strict=True)
         yield from (convert(stored, dataset, index) for index, stored in frames)
-    except MemoryError:
+
+
+@contextmanager
+def decoding(header: Dataset) -> Iterator[None]:
+    try:
+        yield
+    except (SafeError, MemoryError):
         raise
     except Exception:  # each decoder has its own errors
-        syntax = dataset.file_meta.TransferSyntaxUID.name
+        syntax = header.file_meta.TransferSyntaxUID.name
         raise UnusableSeriesError(f"its pixel data ({syntax}) cannot be decoded") from None

@@ -19,6 +19,12 @@ class WrongSegmentationError(SafeError):
         super().__init__(f"the SEG was withheld: read back, its {what} differ from the outline's")
 
 
+def frame_bits(packed: NDArray[np.uint8], index: int, area: int) -> NDArray[np.bool_]:
+    first, offset = divmod(index * area, 8)  # a frame need not start on a byte
+    own = packed[first : first + (offset + area + 7) // 8]
+    return np.unpackbits(own, bitorder="little")[offset : offset + area].view(bool)
+
+
 def check_segmentation(
     data: bytes, source: Source, labels: Mapping[int, NDArray[np.uint8]]
 ) -> None:
@@ -30,11 +36,8 @@ def check_segmentation(
     packed, area = np.frombuffer(seg.PixelData, np.uint8), seg.Rows * seg.Columns
     seen: dict[tuple[int, int], int] = {}
     for index in range(seg.NumberOfFrames):
-        first, offset = divmod(index * area, 8)  # a frame need not start on a byte
-        own = packed[first : first + (offset + area + 7) // 8]
-        if not own.any():
+        if not (bits := frame_bits(packed, index, area)).any():
             continue
-        bits = np.unpackbits(own, bitorder="little")[offset : offset + area].view(bool)
         image = frame_item(seg, index, "DerivationImageSequence").SourceImageSequence[0]
         place = places.get((image.ReferencedSOPInstanceUID, image.get("ReferencedFrameNumber")), -1)
         segment = frame_item(seg, index, "SegmentIdentificationSequence").ReferencedSegmentNumber

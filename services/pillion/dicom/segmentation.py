@@ -1,11 +1,12 @@
 """The outline as a BINARY SEG on the exact grid of its source."""
 
-from collections.abc import Iterable, Sequence
+import copy
+from collections.abc import Callable, Iterable, Sequence
 
 import highdicom as hd
 import numpy as np
 from numpy.typing import NDArray
-from pydicom import Dataset
+from pydicom import DataElement, Dataset
 from pydicom.dataset import FileMetaDataset
 from pydicom.sr.codedict import codes
 from pydicom.uid import ExplicitVRLittleEndian, MRImageStorage, SecondaryCaptureImageStorage
@@ -21,6 +22,12 @@ from pillion.reports.picture import OUTLINE_COLOR
 from pillion.reports.result import Finding
 from pillion.reports.text import notice
 
+_SPECIMEN = (
+    "ContainerIdentifier",
+    "IssuerOfTheContainerIdentifierSequence",
+    "ContainerTypeCodeSequence",
+    "SpecimenDescriptionSequence",
+)
 _PART_COLORS = ((60, 200, 90), (230, 60, 60), (255, 225, 40))
 
 
@@ -32,7 +39,23 @@ def build_segmentation(
     labels: NDArray[np.uint8],
     parts: NDArray[np.uint8] | None,
 ) -> Written:
-    """Segments are disjoint: one for each part, or for each finding, or else one for all."""
+    seg, check = segmentation_of(provenance, number, source, findings, labels, parts)
+    check((written := provenance.sign(seg)).data)
+    return written
+
+
+def segmentation_of(
+    provenance: Provenance,
+    number: int,
+    source: Source,
+    findings: Sequence[Finding],
+    labels: NDArray[np.uint8],
+    parts: NDArray[np.uint8] | None = None,
+) -> tuple[hd.seg.Segmentation, Callable[[bytes], None]]:
+    """The unsigned SEG, and the check of its bytes.
+
+    Segments are disjoint: one for each part, or for each finding, or else one for all.
+    """
     knowledge = knowledge_of(provenance.result)
     if parts is not None:
         names = [f"{knowledge.label}: {part}" for part in knowledge.parts]
@@ -72,9 +95,19 @@ def build_segmentation(
         seg.PatientOrientation = stated if len(stated) == 2 else ""
     for item in (*seg.DimensionOrganizationSequence, *seg.DimensionIndexSequence):
         item.DimensionOrganizationUID = provenance.uid("dimensions")
-    written = provenance.sign(seg)
-    check_segmentation(written.data, source, dict(zip(places, pixels, strict=True)))
-    return written
+    for keyword in _SPECIMEN:  # slide viewers find a slide's objects by these
+        if keyword in (header := source.planes[0].instance.header):
+            seg.add(_decoded(header, keyword))
+    drawn = dict(zip(places, pixels, strict=True))
+    return seg, lambda data: check_segmentation(data, source, drawn)
+
+
+def _decoded(header: Dataset, keyword: str) -> DataElement:
+    """Its texts leave the source's character set behind."""
+    element = header[keyword]
+    for item in element.value if element.VR == "SQ" else ():
+        item.decode()
+    return copy.deepcopy(element)
 
 
 def _segment(
@@ -85,7 +118,7 @@ def _segment(
     segment = hd.seg.SegmentDescription(
         segment_number=number,
         segment_label=name,
-        segmented_property_category=codes.SCT.MorphologicallyAbnormalStructure,
+        segmented_property_category=knowledge.category,
         segmented_property_type=knowledge.finding,
         algorithm_type=hd.seg.SegmentAlgorithmTypeValues.AUTOMATIC,
         algorithm_identification=hd.AlgorithmIdentificationSequence(
@@ -138,15 +171,15 @@ def _refer_to_sources(seg: Dataset, planes: Sequence[Plane]) -> None:
     items = [groups.DerivationImageSequence[0].SourceImageSequence[0] for groups in every]
     for item in {id(item): item for item in items}.values():  # segments share them
         frame = planes[int(item.ReferencedSOPInstanceUID.removeprefix("1."))]
-        item.update(_reference(frame))
+        item.update(reference(frame))
         if frame.number:
             item.ReferencedFrameNumber = frame.number
     sources = {frame.instance.sop_uid: frame for frame in planes}.values()
-    seg.ReferencedSeriesSequence[0].ReferencedInstanceSequence = list(map(_reference, sources))
-    seg.SourceImageSequence = list(map(_reference, sources))
+    seg.ReferencedSeriesSequence[0].ReferencedInstanceSequence = list(map(reference, sources))
+    seg.SourceImageSequence = list(map(reference, sources))
 
 
-def _reference(frame: Plane) -> Dataset:
+def reference(frame: Plane) -> Dataset:
     item = Dataset()
     item.ReferencedSOPClassUID = frame.instance.header.SOPClassUID
     item.ReferencedSOPInstanceUID = frame.instance.sop_uid

@@ -12,6 +12,7 @@ from scipy import ndimage
 from pillion.dicom.instances import Instance
 from pillion.dicom.pixels import colors
 from pillion.dicom.planes import Plane, decode_planes
+from pillion.dicom.slides import Slide
 from pillion.dicom.volume import Stack
 from pillion.reports.result import Point, Side
 
@@ -32,6 +33,7 @@ class Source:
     color: bool = False  # its voxels are then the red, green and blue of one plane
     orientation: tuple[str, str] | None = None  # of a picture's right and bottom edges
     companions: Mapping[str, "Source"] = field(default_factory=dict)
+    slide: Slide | None = None  # it then goes to the worker field by field
 
     @classmethod
     def of_stack(cls, title: str, stack: Stack) -> Self:

@@ -13,7 +13,7 @@ from pydicom.uid import Comprehensive3DSRStorage
 from pillion.dicom.provenance import MANUFACTURER, Predecessor, Provenance, Written
 from pillion.dicom.sources import Source
 from pillion.reports.knowledge import knowledge_of
-from pillion.reports.result import Axis, Finding, Outcome, Side
+from pillion.reports.result import Axis, Extent, Finding, Outcome, Side
 from pillion.reports.text import Sections, report_sections
 
 _LATERALITY: dict[Side | None, Code] = {
@@ -42,7 +42,8 @@ def build_report(
     """`located` has each outlined finding with its source; `evidence` is every object to list."""
     result, replaces = provenance.result, provenance.replaces
     # OHIF draws only coordinates under the usual title, and shows the text under any other.
-    title = codes.DCM.ImagingMeasurementReport if located else TEXT_REPORT
+    drawn = any(finding.extent for finding, _ in located)
+    title = codes.DCM.ImagingMeasurementReport if drawn else TEXT_REPORT
     root = sr.ContainerContentItem(title, template_id="1500")
     device = sr.DeviceObserverIdentifyingAttributes(
         provenance.device_uid, MANUFACTURER, MANUFACTURER, result.model
@@ -86,8 +87,27 @@ def text_items(provenance: Provenance, sections: Sections) -> list[sr.ContentIte
 
 def _group(provenance: Provenance, finding: Finding, source: Source) -> sr.ContentItem:
     knowledge = knowledge_of(provenance.result)
-    extent = finding.extent
-    assert extent
+    measurements = _sizes(finding.extent, source) if finding.extent else []
+    headers = [] if finding.extent else [one.header for one in source.instances]
+    images = [sr.SourceImageForMeasurementGroup(h.SOPClassUID, h.SOPInstanceUID) for h in headers]
+    for name, value in finding.measures.items():
+        known = knowledge.measures[name]
+        measurements.append(sr.Measurement(known.code, value, known.unit))
+    # OHIF cannot open a report with a group that lacks coordinates, so the axes carry them.
+    group = sr.MeasurementsAndQualitativeEvaluations(
+        tracking_identifier=sr.TrackingIdentifier(
+            provenance.uid(f"lesion {finding.number}"), f"{finding.label} {finding.number}"
+        ),
+        finding_type=knowledge.finding,
+        algorithm_id=sr.AlgorithmIdentification(MANUFACTURER, str(provenance.result.model)),
+        finding_sites=[sr.FindingSite(knowledge.anatomy, _LATERALITY.get(finding.side))],
+        measurements=measurements,
+        source_images=images or None,
+    )
+    return cast(sr.ContentItem, group[0])
+
+
+def _sizes(extent: Extent, source: Source) -> list[sr.Measurement]:
     frame = source.planes[extent.slice]
     image = sr.SourceImageForRegion(
         frame.instance.header.SOPClassUID,
@@ -104,26 +124,13 @@ def _group(provenance: Provenance, finding: Finding, source: Source) -> sr.Conte
             return sr.Measurement(name, pixels, _PIXELS, referenced_coordinates=[line])
         return sr.Measurement(name, axis.length_mm, _MILLIMETRE, referenced_coordinates=[line])
 
-    measurements = [
+    sizes = [
         length(codes.SCT.LongAxis, extent.long_axis),
         length(codes.SCT.ShortAxis, extent.short_axis),
     ]
     if extent.volume_ml is not None:
-        measurements.append(sr.Measurement(codes.SCT.Volume, extent.volume_ml, _MILLILITRE))
-    for name, value in finding.measures.items():
-        known = knowledge.measures[name]
-        measurements.append(sr.Measurement(known.code, value, known.unit))
-    # OHIF cannot open a report with a group that lacks coordinates, so the axes carry them.
-    group = sr.MeasurementsAndQualitativeEvaluations(
-        tracking_identifier=sr.TrackingIdentifier(
-            provenance.uid(f"lesion {finding.number}"), f"{finding.label} {finding.number}"
-        ),
-        finding_type=knowledge.finding,
-        algorithm_id=sr.AlgorithmIdentification(MANUFACTURER, str(provenance.result.model)),
-        finding_sites=[sr.FindingSite(knowledge.anatomy, _LATERALITY.get(finding.side))],
-        measurements=measurements,
-    )
-    return cast(sr.ContentItem, group[0])
+        sizes.append(sr.Measurement(codes.SCT.Volume, extent.volume_ml, _MILLILITRE))
+    return sizes
 
 
 def _container(name: Code, items: Sequence[sr.ContentItem]) -> sr.ContentItem:

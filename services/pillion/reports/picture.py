@@ -5,13 +5,14 @@ from dataclasses import dataclass
 
 import numpy as np
 from numpy.typing import NDArray
-from PIL import Image, ImageDraw, ImageFont
+from PIL import Image, ImageDraw, ImageFont, ImageOps
 from scipy import ndimage
 
 from pillion.reports.result import Finding, Side
 from pillion.reports.typefaces import BOLD, FONTS
 
 OUTLINE_COLOR = (255, 140, 0)
+NUCLEUS_COLOR = (0, 230, 70)
 SIZE = 768
 HEAT_OPACITY = 0.55
 HEAD_WHITE = 2.4
@@ -50,6 +51,15 @@ def draw_view(
     shown = voxels if len(voxels) > len(labels) else [windowed(voxels[index], np.inf)]  # color
     planes = _trim(np.stack([*shown, labels[index]]).astype(np.uint8), air=12)
     return _draw(planes, affine[:3, 1], affine[:3, 2], findings)
+
+
+def draw_field(colors: NDArray[np.uint8], mask: NDArray[np.uint8]) -> Image.Image:
+    """Nuclei are too small for a thick line, and orange is lost on eosin."""
+    shown = ImageOps.contain(Image.merge("RGB", [*map(Image.fromarray, colors)]), (SIZE, SIZE))
+    smooth = Image.fromarray(mask * np.uint8(255)).resize(shown.size, Image.Resampling.BILINEAR)
+    inside, pixels = np.asarray(smooth) > 127, np.array(shown)
+    pixels[ndimage.binary_dilation(inside) & ~inside] = NUCLEUS_COLOR
+    return ImageOps.pad(Image.fromarray(pixels), (SIZE, SIZE))
 
 
 def draw_heat(

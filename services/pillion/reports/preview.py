@@ -28,7 +28,7 @@ class View:
     """One series or picture."""
 
     title: str
-    voxels: NDArray[np.float32]  # slices, or the red, green and blue of one
+    voxels: NDArray[Any]  # slices, or the red, green and blue of one
     affine: NDArray[np.float64]
     labels: NDArray[np.uint8]
     tint: NDArray[np.uint8] | None  # from 0 to 255

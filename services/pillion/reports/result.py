@@ -64,13 +64,49 @@ class Finding:
     score: float
     side: Side | None = None
     view: str | None = None  # which of several pictures it is in
-    extent: Extent | None = None  # an outlined finding has this,
-    kind: str | None = None  # and a classifier's has this
+    extent: Extent | None = None  # an outlined lesion has this,
+    kind: str | None = None  # a classifier's finding has this, and a slide's nuclei neither
     measures: Mapping[str, float] = field(default_factory=dict)
 
     @property
     def size_mm(self) -> float | None:
         return self.extent.long_axis.length_mm if self.extent else None
+
+
+@dataclass(frozen=True)
+class Degree:
+    """How far the rules support one diagnosis, from 0 to 1. It is no probability."""
+
+    name: str
+    label: str
+    malignant: bool
+    degree: float
+
+
+@dataclass(frozen=True)
+class FiredRule:
+    name: str
+    then: str
+    degree: float
+    weight: float
+    because: tuple[str, ...]
+
+
+@dataclass(frozen=True)
+class Reasoning:
+    """What a fuzzy rule base made of a picture's measures and a reader's signs."""
+
+    base: str
+    conclusion: str
+    diagnoses: tuple[Degree, ...]  # all of them, the best supported first
+    fired: tuple[FiredRule, ...]
+    severity: float | None  # defuzzified
+    signs: Mapping[str, str]
+    measured: Mapping[str, float]
+    unused: tuple[str, ...]  # signs of another rule base
+    classifier: float | None  # its malignancy score, unless that is withheld
+    disagrees: bool
+    finding: int | None = None  # whose measures these are
 
 
 @dataclass(frozen=True)
@@ -89,3 +125,4 @@ class Result:
     likely: str | None = None  # one of exclusive classes, unless the model abstained
     drafts: Mapping[str, list[list[str]]] = field(default_factory=dict)  # unchecked, by section
     review: Review | None = None
+    rules: Reasoning | None = None

@@ -4,11 +4,12 @@ from typing import Any
 
 from pydantic import TypeAdapter
 
-from pillion.reports.result import Finding, Result
+from pillion.reports.result import Finding, Reasoning, Result
 from pillion.reports.summary import Summary
 from pillion.reports.text import as_text, report_sections
 
 DETAIL = TypeAdapter(Result)  # the whole of a result, from which a review writes its summary
+_RULES = TypeAdapter(Reasoning)
 
 
 def as_json(result: Result, summary: Summary | None = None) -> dict[str, Any]:
@@ -21,6 +22,7 @@ def as_json(result: Result, summary: Summary | None = None) -> dict[str, Any]:
         "quality": result.quality,
         "findings": [_finding(finding) for finding in result.findings],
         "scores": dict(result.scores),
+        "rules": result.rules and _RULES.dump_python(result.rules, mode="json"),
         "report": as_text(report_sections(result)),
         "summary": summary and summary.text,
     }

@@ -84,6 +84,8 @@ def summarize(result: Result, wording: Wording) -> Summary:
 def _seen(findings: Sequence[Finding], common: Common, page: Page) -> list[str]:
     count = len(findings)
     lines = [page.marked_one if count == 1 else fill(page.marked_several, count=count)]
+    if not any(finding.kind or finding.extent for finding in findings):  # nuclei have no place
+        return lines
     for finding in findings[:AREAS_NAMED]:
         if finding.kind:
             lines.append(page.signs[finding.kind].seen)

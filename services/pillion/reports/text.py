@@ -5,9 +5,11 @@ import re
 from pillion.reports.drafts import checked_draft
 from pillion.reports.knowledge import Types, knowledge_of
 from pillion.reports.result import ANALYZED, Finding, Outcome, Result
+from pillion.reports.rules.reasoning import beside_classifier, explained
 from pillion.version import VERSION
 
 EDITABLE = ("Findings", "Impression")
+RULES = "Rule base"
 
 Sections = list[tuple[str, str]]  # headings, each with its text
 
@@ -36,9 +38,12 @@ def as_sections(text: str) -> Sections:
 
 def caption(result: Result, finding: Finding) -> str:
     """The finding's name, with its side, view and sizes, or else its score."""
-    if not (extent := finding.extent):
+    if finding.kind:
         return f"{finding.label}: score {finding.score:.2f}"
     side = knowledge_of(result).report.sides[finding.side] if finding.side else "side not stated"
+    if not (extent := finding.extent):
+        count = f"{finding.measures['nuclei']:,.0f} counted"
+        return f"{finding.label} {finding.number}: {side}, {finding.view}, {count}"
     volume = None if extent.volume_ml is None else f"{extent.volume_ml:.1f} ml"
     long, short = extent.long_axis.length_mm, extent.short_axis.length_mm
     axes = "size unknown (no pixel spacing)" if long is None else f"{long:.0f} x {short:.0f} mm"
@@ -57,6 +62,9 @@ def report_sections(result: Result) -> Sections:
     sections = _classified(result) if knowledge.classes else _outlined(result)
     if knowledge.types and result.assessed:
         sections.append((knowledge.types.heading, _type(result, knowledge.types)))
+    if result.rules:
+        lines = [*explained(result.rules), beside_classifier(result.rules)]
+        sections.append((RULES, "\n".join(lines)))
     limits = [f"Examined: {', '.join(result.examined)}.", knowledge.report.limits]
     if result.notes:
         limits.insert(1, f"Left out: {'; '.join(result.notes)}.")
@@ -76,7 +84,11 @@ def _finding_line(result: Result, finding: Finding) -> str:
     parts = finding.extent.parts_ml if finding.extent else {}
     details = [f"{name} {ml:.1f} ml" for name, ml in parts.items()]
     measures = knowledge_of(result).measures
-    details += [f"{measures[name].label} {value:g}" for name, value in finding.measures.items()]
+    details += [
+        f"{measures[name].label} {value:.10g} {measures[name].symbol}".strip()
+        for name, value in finding.measures.items()
+        if measures[name].label
+    ]
     line = caption(result, finding)
     return f"{line} ({', '.join(details)})." if details else f"{line}."
 

@@ -127,8 +127,12 @@ def site_wording(settings: Settings) -> Wording:
     for stray in (file for folder in folders for file in folder.glob("[!.]*.y*ml")):
         if stray.name not in [f"{name}.yaml" for name in (COMMON, *names)]:
             raise ConfigError(f"{stray} is named for no analysis")
-    pages = {name: _read(folders, name, Page, _covers(name)) for name in names}
-    # A translation from before there were reviews must not keep the service from starting.
+    # A translation from before histology or reviews must not keep the service from starting.
+    # What it lacks of them is in English.
+    pages = {}
+    for name in names:
+        lacking = name == "histology" and not any((f / f"{name}.yaml").exists() for f in folders)
+        pages[name] = _read([SHIPPED / "en"] if lacking else folders, name, Page, _covers(name))
     english = _contents(SHIPPED / "en" / f"{COMMON}.yaml")
     reviewed = {key: text for key, text in english.items() if key.startswith("reviewed_")}
     common = _read(folders, COMMON, Common, usual=reviewed)
@@ -138,9 +142,13 @@ def site_wording(settings: Settings) -> Wording:
 def _covers(analysis: str) -> Callable[[Page], list[str]]:
     known = knowledge.knowledge_for(analysis)
     return lambda page: [
-        *(f"sides.{side}" for side in known.report.sides if side not in page.sides),
+        *(
+            f"sides.{side}"
+            for side in known.report.sides
+            if known.called and side not in page.sides
+        ),
         *(f"signs.{name}" for name in known.classes if name not in page.signs),
-        *(["no_side"] if not known.classes and not page.no_side else []),
+        *(["no_side"] if known.called and not page.no_side else []),
     ]
 
 

@@ -86,7 +86,6 @@ _STEPS = {
     ALTER TABLE results ADD verdict VARCHAR;
     ALTER TABLE results ADD detail JSON;
     ALTER TABLE results ADD files JSON;
-    ALTER TABLE results ADD signs JSON;
     UPDATE results SET outcome = {outcome};
     UPDATE results SET stands = true WHERE number IN (
         SELECT max(number) FROM results JOIN studies ON studies.id = results.study

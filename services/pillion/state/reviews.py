@@ -1,7 +1,8 @@
 """A reader's decision on a result, and where it sends the result's objects."""
 
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
+from typing import Any
 
 from sqlalchemy import Connection, insert, select, update
 
@@ -52,9 +53,13 @@ class Reviews:
             move(db, study, Event.REVIEWED, kept_since=None)
             self.results.dispatch(db, study, learn=learn)
 
-    def enter_signs(self, result: int, signs: Mapping[str, str], entry: Entry) -> None:
+    def redraft(self, result: int, document: Any, detail: Any, entry: Entry) -> None:
+        """With a reader's signs. The draft's objects stay as they are: a review writes new ones."""
+        still_open = results.c.stands & results.c.verdict.is_distinct_from(Verdict.ACCEPTED)
+        change = update(results).where(results.c.number == result, still_open)
         with self.database.write(entry.study) as db:
-            db.execute(update(results).where(results.c.number == result).values(signs=signs))
+            if not db.execute(change.values(document=document, detail=detail)).rowcount:
+                raise StaleReviewError("This result has been signed or replaced meanwhile.")
             append(db, entry, self.now())
 
     def _check(self, db: Connection, decided: Decided) -> None:

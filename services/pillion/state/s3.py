@@ -1,9 +1,10 @@
 """The store in an S3 bucket. Credentials come from where every AWS client looks for them."""
 
+import io
 import math
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
-from typing import Any
+from typing import Any, BinaryIO
 
 import boto3
 from botocore.config import Config
@@ -13,6 +14,8 @@ from pillion.config import Settings
 from pillion.state.outages import OutageError
 from pillion.state.store import MissingFileError, new_key
 
+WHOLE_BYTES = 2**25  # a larger file is opened as ranges
+RANGE_BYTES = 2**19
 CLIENT = Config(
     connect_timeout=3,
     read_timeout=20,
@@ -47,6 +50,19 @@ class BucketStore:
         with _outages():
             return self._client.get_object(**self._place(key))["Body"].read()
 
+    def open(self, key: str) -> BinaryIO:
+        def between(first: int, last: int) -> Any:
+            return self._client.get_object(**self._place(key), Range=f"bytes={first}-{last}")[
+                "Body"
+            ]
+
+        with _outages():
+            whole = self._client.get_object(**self._place(key))
+            with whole["Body"]:
+                if whole["ContentLength"] <= WHOLE_BYTES:
+                    return io.BytesIO(whole["Body"].read())
+        return io.BufferedReader(_Ranges(key, whole["ContentLength"], between), RANGE_BYTES)
+
     def delete(self, key: str) -> None:
         with _outages():
             self._client.delete_object(**self._place(key))
@@ -78,6 +94,37 @@ class BucketStore:
             yield from listing.paginate(
                 Bucket=self._bucket, Prefix=self._prefix + folder, Delimiter="/"
             )
+
+
+class _Ranges(io.RawIOBase):
+    def __init__(self, name: str, size: int, between: Callable[[int, int], Any]) -> None:
+        self.name, self._size, self._between, self._at = name, size, between, 0
+
+    def readable(self) -> bool:
+        return True
+
+    def seekable(self) -> bool:
+        return True
+
+    def seek(self, offset: int, whence: int = io.SEEK_SET) -> int:
+        self._at = offset + (0, self._at, self._size)[whence]
+        return self._at
+
+    def readinto(self, room: Any) -> int:
+        data = self._next(len(room))
+        room[: len(data)] = data
+        return len(data)
+
+    def readall(self) -> bytes:
+        return self._next(self._size)
+
+    def _next(self, count: int) -> bytes:
+        if self._at >= self._size:
+            return b""
+        with _outages():
+            data: bytes = self._between(self._at, min(self._at + count, self._size) - 1).read()
+        self._at += len(data)
+        return data
 
 
 @contextmanager

@@ -7,7 +7,7 @@ import uuid
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
-from typing import Protocol
+from typing import BinaryIO, Protocol
 
 from pillion.logs import SafeError
 from pillion.state.outages import OutageError
@@ -25,6 +25,9 @@ class Store(Protocol):
         """Return the key of `data` once it would survive a power cut."""
 
     def get(self, key: str) -> bytes: ...
+
+    def open(self, key: str) -> BinaryIO:
+        """For what may be too large to hold, such as a whole slide."""
 
     def delete(self, key: str) -> None: ...
 
@@ -66,8 +69,12 @@ class FolderStore:
         return key
 
     def get(self, key: str) -> bytes:
+        with self.open(key) as file:
+            return file.read()
+
+    def open(self, key: str) -> BinaryIO:
         try:
-            return (self._root / key).read_bytes()
+            return (self._root / key).open("rb")
         except FileNotFoundError:
             raise MissingFileError from None
 

@@ -88,7 +88,6 @@ results = Table(
     Column("verdict", String),  # of its last review
     Column("detail", JSON(none_as_null=True)),  # what a review needs to write its objects
     Column("files", JSON(none_as_null=True)),  # keys by name, of what only the console shows
-    Column("signs", JSON(none_as_null=True)),  # that a reader has entered
     Index("results_standing", "study", "stands", "analysis", "outcome", "verdict"),
 )
 

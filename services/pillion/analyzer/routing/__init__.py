@@ -5,7 +5,7 @@ from collections import defaultdict
 from collections.abc import Sequence
 from dataclasses import replace
 
-from pillion.analyzer.routing import brain, chest, mammography, skin, ultrasound
+from pillion.analyzer.routing import brain, chest, histology, mammography, skin, ultrasound
 from pillion.analyzer.routing.offers import Offer, offer
 from pillion.analyzer.routing.routes import Route, Router, Series, series_name, shortened
 from pillion.config import Settings
@@ -13,7 +13,8 @@ from pillion.dicom.identity import age_in_years, is_human, is_one_patient
 from pillion.dicom.instances import Instance, text
 
 ADULT_YEARS = 18
-ROUTERS = {one.ROUTER.analysis: one.ROUTER for one in (brain, mammography, ultrasound, chest, skin)}
+_MODULES = (brain, mammography, ultrasound, chest, skin, histology)
+ROUTERS = {one.ROUTER.analysis: one.ROUTER for one in _MODULES}
 
 
 def route(instances: Sequence[Instance], settings: Settings) -> list[Route]:

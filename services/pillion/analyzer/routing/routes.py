@@ -1,5 +1,6 @@
 """What routing decides, and what each analysis tells it."""
 
+import re
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 
@@ -10,10 +11,16 @@ from pillion.dicom.instances import Instance, coded, frame_item, numbers, text
 from pillion.dicom.pixels import MAX_PIXELS
 from pillion.dicom.planes import UnusableSeriesError
 from pillion.dicom.sources import Source
+from pillion.dicom.volume import IncompleteSeriesError
 from pillion.reports.result import Side
 
 MAX_PICTURES = 200
 REASONS_LISTED = 12
+# "Brustkorb" and "Brustwand" are the chest, and the mammary artery runs inside it.
+BREAST = re.compile(
+    r"breast|mamma(?!ry.art)|\bmamas?\b|\bmamari|\bseins?\b|brust(?!korb|wand)|76752008|T-04000",
+    re.I,
+)
 
 Series = Sequence[Instance]
 
@@ -31,6 +38,7 @@ class Route:
     fallbacks: Sequence["Route"] = ()  # for when the pixels turn out to be unusable
     model: str | None = None  # these two stand in for the analysis's own
     min_score: float | None = None
+    rule_base: str | None = None
     tentative: bool = False  # no header asked for this analysis, so a decline concerns nobody
     destinations: Sequence[str] = ()
 
@@ -43,24 +51,28 @@ class Router:
 
 
 def route_pictures(
-    analysis: str, meant: Sequence[Series], sources_of: Callable[[Instance], list[Source]]
+    analysis: str,
+    meant: Sequence[Series],
+    sources_of: Callable[[Instance], list[Source]],
+    awaited: tuple[type[IncompleteSeriesError], ...] = (),
 ) -> Route:
     """Every usable picture. `sources_of` raises the reason why one is not."""
     pictures = sorted((one for series in meant for one in series), key=_order)
-    sources, notes = [], []
+    sources, notes, incomplete = [], [], False
     for picture in pictures:
         try:
             _check_picture(picture.header)
             sources += sources_of(picture)
         except UnusableSeriesError as error:
             notes.append(unusable(picture_name(picture), error))
+            incomplete |= isinstance(error, awaited)
     if len(sources) > MAX_PICTURES:
         return Route(analysis, pictures, reason=f"there are more than {MAX_PICTURES} pictures")
     notes = shortened(notes)
     if not sources:
-        return Route(analysis, pictures, reason="; ".join(notes))
+        return Route(analysis, pictures, reason="; ".join(notes), incomplete=incomplete)
     used = dict.fromkeys(instance for source in sources for instance in source.instances)
-    return Route(analysis, list(used), sources, notes=notes)
+    return Route(analysis, list(used), sources, notes=notes, incomplete=incomplete)
 
 
 def unusable(title: str, cause: object) -> str:

@@ -1,12 +1,12 @@
 """Still B-mode pictures of a breast, with the scale from their ultrasound regions."""
 
-import re
 from collections.abc import Sequence
 from dataclasses import replace
 
 from pydicom import Dataset
 
 from pillion.analyzer.routing.routes import (
+    BREAST,
     Route,
     Router,
     Series,
@@ -29,17 +29,11 @@ TWO_DIMENSIONAL = 1
 TISSUE = (0, 1)  # 0 is "not stated"
 CENTIMETRES = 3
 
-# "Brustkorb" and "Brustwand" are the chest, and the mammary artery runs inside it.
-_BREAST = re.compile(
-    r"breast|mamma(?!ry.art)|\bmamas?\b|\bmamari|\bseins?\b|brust(?!korb|wand)|76752008|T-04000",
-    re.I,
-)
-
 
 def why_not(header: Dataset) -> str | None:
     """Any organ can show a dark spot, so the headers must say breast."""
     said = body_part(header) or descriptions(header)
-    return None if _BREAST.search(said) else "is not known to show a breast"
+    return None if BREAST.search(said) else "is not known to show a breast"
 
 
 def route(meant: Sequence[Series], study: Sequence[Series], settings: Settings) -> Route:

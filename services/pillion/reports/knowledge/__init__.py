@@ -39,7 +39,8 @@ class Types(BaseModel, extra="forbid"):
 
 
 class Measure(BaseModel, extra="forbid"):
-    label: str
+    label: str = ""  # without one, the report's text leaves it out
+    symbol: str = ""
     code: Code
     unit: Code = Code("1", "UCUM", "no units")
 
@@ -55,6 +56,7 @@ class Knowledge(BaseModel):
     upright: bool = False  # whether slices are turned the way radiologists hang a head
     body_part: str
     anatomy: Code
+    category: Code = Code("49755003", "SCT", "Morphologically Abnormal Structure")
     finding: Code
     procedure: Code
     report: ReportWording

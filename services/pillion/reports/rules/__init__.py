@@ -1,0 +1,1 @@
+"""Mamdani fuzzy rule bases, which a pathologist can read and edit."""

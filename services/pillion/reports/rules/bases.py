@@ -1,0 +1,222 @@
+"""A rule base's file, and the checks that it passes when it is read."""
+
+import math
+import re
+from collections import Counter
+from collections.abc import Iterator, Mapping
+from pathlib import Path
+from typing import Annotated, Any, Self
+
+import yaml
+from pydantic import BaseModel, BeforeValidator, Field, ValidationError, model_validator
+
+from pillion.config import ConfigError
+from pillion.logs import SafeError
+from pillion.reports import knowledge
+
+SHIPPED = Path(knowledge.__file__).with_name("rules")
+PRESENT = "present"  # the one term of a plain sign
+ANSWERS = {"yes": 1.0, PRESENT: 1.0, "no": 0.0, "absent": 0.0}
+
+_CONDITION = re.compile(r"(not )?(\w+)(?: is ([\w-]+(?: or [\w-]+)*))?")
+
+
+class SignError(SafeError):
+    """The message tells a reader what to enter instead."""
+
+
+class _Part(BaseModel, extra="forbid", allow_inf_nan=False):
+    pass
+
+
+class Term(_Part):
+    """How far a number belongs to a word such as "large"."""
+
+    bell: tuple[float, float] | None = None  # its middle, and how far off it is half true
+    rises: tuple[float, float] | None = None
+    falls: tuple[float, float] | None = None
+
+    @model_validator(mode="after")
+    def _has_one_shape(self) -> Self:
+        if len(self.model_dump(exclude_none=True)) != 1:
+            raise ValueError("a term has one of `bell`, `rises` and `falls`")
+        low, high = self.rises or self.falls or (0, self.bell[1] if self.bell else 0)
+        if not low < high:
+            raise ValueError("a slope's numbers must ascend, and a bell's width be above 0")
+        return self
+
+    def degree(self, value: float) -> float:
+        if self.bell:
+            return 1 / (1 + min(abs(value - self.bell[0]) / self.bell[1], 1e6) ** 6)
+        low, high = self.rises or self.falls or (0, 1)
+        share = min(max((value - low) / (high - low), 0), 1)
+        return share if self.rises else 1 - share
+
+
+def _named(terms: Any) -> Any:
+    return dict.fromkeys(terms) if isinstance(terms, list) else terms
+
+
+class Input(_Part):
+    label: str
+    terms: Annotated[dict[str, Term | None], BeforeValidator(_named)] = {}
+    measure: str | None = None  # of a finding; what a reader enters takes its place
+
+    @property
+    def choices(self) -> list[str]:
+        return list(self.terms) or ["yes", "no"]
+
+    def degrees(self, value: str | float) -> dict[str, float]:
+        """Raises ValueError for a value that it cannot take."""
+        if value in self.terms:
+            return {name: float(name == value) for name in self.terms}
+        number = ANSWERS[value] if not self.terms and value in ANSWERS else float(value)
+        shapes = {name: term for name, term in self.terms.items() if term}
+        most = math.inf if self.measure else 1
+        if len(shapes) < len(self.terms) or not (math.isfinite(number) and 0 <= number <= most):
+            raise ValueError
+        return {name: term.degree(number) for name, term in shapes.items()} or {PRESENT: number}
+
+
+class Diagnosis(_Part):
+    label: str
+    malignant: bool
+    severity: Term  # from 0 to 1: its output term
+
+
+class Condition(_Part):
+    text: str
+    denied: bool
+    input: str
+    terms: list[str]
+
+    @model_validator(mode="before")
+    @classmethod
+    def _parsed(cls, text: Any) -> Any:
+        if not (match := _CONDITION.fullmatch(" ".join(str(text).split()))):
+            raise ValueError(f"{text!r} is not of the form [not] INPUT [is TERM [or TERM]]")
+        terms = (match[3] or PRESENT).split(" or ")
+        return {"text": match[0], "denied": bool(match[1]), "input": match[2], "terms": terms}
+
+
+class Rule(_Part, coerce_numbers_to_str=True):
+    name: str
+    all: list[Condition] = []
+    any: list[Condition] = []
+    then: str
+    weight: float = Field(1, gt=0, le=1)
+
+
+class RuleBase(_Part):
+    name: str
+    inputs: dict[str, Input]
+    exclusive: list[tuple[str, str]] = []  # signs that are never seen together
+    diagnoses: dict[str, Diagnosis]
+    rules: list[Rule]
+
+    @property
+    def warnings(self) -> list[str]:
+        used = {
+            (c.input, t) for rule in self.rules for c in (*rule.all, *rule.any) for t in c.terms
+        }
+        return [
+            f"no {self.name} rule uses {name}{f' is {term}' * bool(one.terms)}"
+            for name, one in self.inputs.items()
+            for term in one.terms or [PRESENT]
+            if (name, term) not in used
+        ]
+
+    def check(self, signs: Mapping[str, str]) -> None:
+        seen = set()
+        for name, value in signs.items():
+            if not (one := self.inputs.get(name)):
+                raise SignError(f"{self.name} has no sign {name!r}; `pillion rules` lists them.")
+            try:
+                seen |= {name} if one.degrees(value).get(PRESENT, 0) > 0.5 else set()
+            except ValueError:
+                choices = ", ".join(one.choices)
+                raise SignError(f"{name} cannot be {value!r}; it is one of {choices}.") from None
+        for pair in (pair for pair in self.exclusive if seen >= set(pair)):
+            labels = " and ".join(f"“{self.inputs[name].label}”" for name in pair)
+            raise SignError(f"{labels} exclude each other ({', '.join(pair)}).")
+
+    def faults(self) -> Iterator[str]:
+        measures = knowledge.knowledge_for("histology").measures
+        for name, one in self.inputs.items():
+            if not re.fullmatch("[a-z][a-z0-9_]*", name):
+                yield f"input {name}: a name has only small letters, digits and _"
+            if one.measure and (one.measure not in measures or not all(one.terms.values() or [0])):
+                yield f"input {name}: it needs shaped terms, and one of {', '.join(measures)}"
+        for name in {name for pair in self.exclusive for name in pair} - self.inputs.keys():
+            yield f"exclusive: there is no input {name}"
+        names = Counter(rule.name for rule in self.rules)
+        for number, rule in enumerate(self.rules, start=1):
+            repeated = ["another rule has this name"] * (names[rule.name] > 1)
+            for fault in (*repeated, *self._faults_of(rule)):
+                yield f"rule {number} ({rule.name}): {fault}"
+        for name in sorted(self.diagnoses.keys() - {rule.then for rule in self.rules}):
+            yield f"no rule concludes {name}"
+
+    def _faults_of(self, rule: Rule) -> Iterator[str]:
+        if rule.then not in self.diagnoses:
+            yield f"{rule.then} is not one of {', '.join(self.diagnoses)}"
+        if not (rule.all or rule.any):
+            yield "it needs conditions under `all` or `any`"
+        for one in (*rule.all, *rule.any):
+            if one.input not in self.inputs:
+                yield f"there is no input {one.input}"
+            elif not set(one.terms) <= set(terms := self.inputs[one.input].terms or [PRESENT]):
+                yield f"{one.input} can only be {', '.join(terms)}"
+        needed = {one.input for one in rule.all if not one.denied}
+        for pair in (pair for pair in self.exclusive if needed >= set(pair)):
+            yield f"it can never fire, as {' and '.join(pair)} exclude each other"
+
+
+def read_rule_bases(folder: Path | None = None) -> dict[str, RuleBase]:
+    """A site's file takes the place of the shipped one of its name."""
+    files = {file.name: file for file in sorted(SHIPPED.glob("*.yaml"))}
+    if folder and not folder.is_dir():
+        raise ConfigError(f"rule_base_dir: {folder} is not a folder")
+    for file in folder.glob("[!.]*.y*ml") if folder else ():
+        if file.name not in files:
+            raise ConfigError(f"{file} is not one of {', '.join(files)}")
+        files[file.name] = file
+    return {file.stem: _read(file) for file in files.values()}
+
+
+class _Loader(yaml.CSafeLoader):
+    def construct_mapping(self, node: Any, deep: bool = False) -> Any:
+        """YAML would keep the last of two `all` lists in silence, as when a dash is forgotten."""
+        keys = [key.value for key, _ in node.value]
+        for number, (key, _) in enumerate(node.value):
+            if key.value in keys[:number]:
+                raise yaml.YAMLError(
+                    f"`{key.value}` stands twice, at line {key.start_mark.line + 1}"
+                )
+        return super().construct_mapping(node, deep)
+
+
+def _read(file: Path) -> RuleBase:
+    try:
+        written = yaml.load(file.read_bytes(), _Loader) | {"name": file.stem}
+    except (OSError, yaml.YAMLError, TypeError) as error:
+        raise ConfigError(f"{file} is not a UTF-8 YAML file of keys: {error}") from None
+    try:
+        faults = list((base := RuleBase.model_validate(written)).faults())
+    except ValidationError as error:
+        faults = [
+            f"{_place(one['loc'], written)}: {one['msg'].removeprefix('Value error, ')}"
+            for one in error.errors()
+        ]
+    if faults:
+        raise ConfigError(f"{file}: {'; '.join(faults)}")
+    return base
+
+
+def _place(location: tuple[int | str, ...], written: dict[str, Any]) -> str:
+    match location:
+        case ("rules", int(number), *rest):
+            rule = written["rules"][number]
+            name = rule.get("name", "unnamed") if isinstance(rule, dict) else "unnamed"
+            return ": ".join([f"rule {number + 1} ({name})", *map(str, rest[:1])])
+    return ".".join(map(str, location))

@@ -1,0 +1,145 @@
+"""Whole slides as scanners write them: which level is read, and that every tile is in its place."""
+
+import tracemalloc
+from functools import partial
+from itertools import product
+
+import numpy as np
+import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
+
+from pillion.dicom.instances import encode, open_instance
+from pillion.dicom.mosaics import Mosaic
+from pillion.dicom.slide_segmentation import Marks
+from pillion.dicom.slides import Slide, Survey
+from tests.support.breasts import code
+from tests.support.pictures import corpus
+from tests.support.slides import micrograph, slide
+from tests.support.studies import instances, item, needs_data, routed
+
+PINK = np.array([230, 150, 200], np.uint8)
+
+
+def tissue(rows=64, columns=64):
+    return np.tile(PINK, (rows, columns, 1))
+
+
+def whole(mosaic):
+    with mosaic.reader() as read:
+        return read(tuple(slice(0, size) for size in mosaic.shape))
+
+
+def concatenated(image, first):
+    """One level as two objects."""
+    frames, parts = image.pixel_array, []
+    for offset, own in ((0, frames[:first]), (first, frames[first:])):
+        parts.append(part := instances([image])[0].dataset())
+        part.set_pixel_data(own, "RGB", 8)
+        part.NumberOfFrames, part.ConcatenationFrameOffsetNumber = len(own), offset
+        part.ConcatenationUID = "1.2.9"
+    return parts
+
+
+@settings(max_examples=25)
+@given(st.integers(17, 70), st.integers(17, 70), st.sampled_from([7, 16]), st.data())
+def test_any_region_is_read_from_its_own_tiles_and_marked_on_them(rows, columns, tile, data):
+    pixels = np.random.default_rng(0).integers(0, 255, (rows, columns, 3), np.uint8)
+    every = list(product(range(0, rows, tile), range(0, columns, tile)))
+    places = data.draw(st.none() | st.permutations(every))
+    parts = [slide(pixels, 0.5, tile=tile, places=places)]
+    if not places and data.draw(st.booleans()):
+        parts = concatenated(parts[0], 2)[::-1]
+    mosaic = Mosaic.of(instances(parts))
+    top, left = data.draw(st.integers(0, rows - 2)), data.draw(st.integers(0, columns - 2))
+    box = slice(top, rows - 1), slice(left, columns - 1)
+    with mosaic.reader() as read:
+        assert (read(box) == pixels[box]).all()
+    (marks := Marks(mosaic)).add(box, (pixels[box][..., 0] > 127).astype(np.uint8), 1)
+    grid = range(-(-rows // tile)), range(-(-columns // tile))
+    marked, wanted = np.block([[marks.plane((r, c)) for c in grid[1]] for r in grid[0]]), 0
+    assert (marked[box] == (wanted := pixels[box][..., 0] > 127)).all()
+    assert marked.sum() == wanted.sum()
+
+
+@pytest.mark.parametrize("form", ["jpeg", "fragments"])
+def test_compressed_tiles_are_found_with_and_without_an_offset_table(form):
+    pixels = np.kron(np.random.default_rng(0).integers(0, 255, (3, 4, 3)), np.ones((32, 32, 1)))
+    mosaic = Mosaic.of(instances([slide(pixels.astype(np.uint8), 0.5, tile=32, form=form)]))
+    assert np.abs(whole(mosaic) - pixels).max() <= 2
+
+
+@needs_data
+def test_a_real_scanners_tiles_are_laid_out_as_pydicom_decodes_them():
+    (image,) = corpus("sm-lymph-node-jpeg")
+    tiles = image.pixel_array.reshape(3, 5, 256, 256, 3).swapaxes(1, 2).reshape(768, 1280, 3)
+    assert np.abs(whole(Mosaic.of(instances([image]))) - tiles[:700, :1152].astype(int)).mean() < 1
+
+
+def test_a_large_slide_is_surveyed_in_a_small_part_of_its_size_and_glass_is_skipped(tmp_path):
+    pixels = np.full((8192, 8192, 3), 245, np.uint8)
+    pixels[1024:3072, 2048:7168] = PINK
+    (file := tmp_path / "slide.dcm").write_bytes(encode(slide(pixels, 0.5)))
+    tracemalloc.start()
+    mosaic = Mosaic.of([open_instance(partial(file.open, "rb"))])
+    survey = Survey.of(Slide(mosaic, mosaic, 1, 4))
+    survey.digest()
+    peak = tracemalloc.get_traced_memory()[1]
+    tracemalloc.stop()
+    assert peak < file.stat().st_size / 2.5
+    assert (survey.with_tissue, len(survey.boxes)) == (10, 4)
+    assert all((pixels[box] == PINK).all() for box in survey.boxes)
+    assert len({rows.start for rows, _ in survey.boxes}) == 2
+
+
+@pytest.mark.parametrize(
+    ("levels", "chosen", "factor"),
+    [((0.25, 0.5, 2), 0.5, 1), ((0.23, 0.92, 3.68), 0.92, 1), ((0.25, 4), 0.25, 2)],
+)
+def test_the_level_nearest_the_models_magnification_is_read_and_never_the_label(
+    levels, chosen, factor
+):
+    label = slide(tissue(), 0.49, ImageType=["ORIGINAL", "PRIMARY", "LABEL", "NONE"])
+    (source,) = routed([label, *(slide(tissue(), one, tile=32) for one in levels)]).sources
+    assert (source.spacing[0], source.factor) == (pytest.approx(chosen / 1000), factor)
+
+
+def test_a_slide_waits_for_a_finer_level_or_its_other_part():
+    first, _ = concatenated(slide(tissue(), 0.5, tile=16), 5)
+    for images, why in (([slide(tissue(), 4)], "4.0 micrometers"), ([first], "11 of its tiles")):
+        route = routed(images)
+        assert (route.analysis, route.incomplete) == ("histology", True) and why in route.reason
+
+
+def specimen(**attributes):
+    return {"BodyPartExamined": None, "SpecimenDescriptionSequence": [item(**attributes)]}
+
+
+@pytest.mark.parametrize(
+    ("attributes", "ends"),
+    [
+        ({}, "histology"),
+        ({"BodyPartExamined": None, "StudyDescription": "Mamma-Stanze"}, "histology"),
+        (specimen(SpecimenShortDescription="Left breast core, H&E"), "histology"),
+        ({"SeriesDescription": "FNA smear"}, "cytology"),
+        ({"SeriesDescription": "FNA cell block"}, "histology"),
+        ({"SeriesDescription": "Ki-67"}, "not hematoxylin and eosin"),
+        ({"BodyPartExamined": None}, "not known to show breast tissue"),
+        ({"BodyPartExamined": "COLON", "StudyDescription": "Breast clinic"}, "not known to show"),
+        ({"SeriesDescription": "Sentinel node"}, "not known to show"),
+        (
+            specimen(PrimaryAnatomicStructureSequence=[code("10200004", "Liver")])
+            | {"BodyPartExamined": "BREAST"},
+            "not known to show",
+        ),
+        ({"micrometers": 2.5}, "2.5 micrometers"),
+    ],
+)
+def test_only_breast_tissue_is_taken(attributes, ends):
+    route = routed([micrograph(tissue(), **attributes)])
+    assert ends in (route.reason or route.rule_base)
+
+
+@pytest.mark.parametrize("micrometers", [None, 1000, 352.8])
+def test_a_converters_or_cameras_spacing_is_no_scale(micrometers):
+    assert routed([micrograph(tissue(), micrometers=micrometers)]).sources[0].spacing is None
