@@ -76,6 +76,4 @@ if __name__ == "__main__":
     analyze("A picture of 1000 x 1000", [micrograph(breasts[0], micrometers=0.25)])
     per_field = analyze("A slide of 50,000 x 50,000", pyramid(breasts)) / 200
     theirs = hover_net_seconds_per_field()
-    print(
-        f"A field: {per_field:.2f} s. HoVer-Net: {theirs:.1f} s, or {theirs / per_field:.0f} times that"
-    )
+    print(f"A field: {per_field:.2f} s. HoVer-Net: {theirs:.1f} s, {theirs / per_field:.0f} times")

@@ -143,3 +143,8 @@ def test_only_breast_tissue_is_taken(attributes, ends):
 @pytest.mark.parametrize("micrometers", [None, 1000, 352.8])
 def test_a_converters_or_cameras_spacing_is_no_scale(micrometers):
     assert routed([micrograph(tissue(), micrometers=micrometers)]).sources[0].spacing is None
+
+
+def test_a_studys_slides_share_its_limit():
+    slides = [slide(tissue(), one, SeriesInstanceUID=f"1.{n}") for n, one in enumerate((0.4, 0.5))]
+    assert [one.slide.most_fields for one in routed(slides, slide_fields=7).sources] == [3, 3]

@@ -1,6 +1,7 @@
 """A slide goes to the worker field by field, and the answers add up to one."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
+from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass, field, replace
 
 import numpy as np
@@ -54,7 +55,7 @@ class Census:
             table[name] = corner + (table[name] + 0.5) * factor - 0.5
             ours &= (side.start - 0.5 <= table[name]) & (table[name] < side.stop - 0.5)
         self.tables.append({name: values[ours] for name, values in table.items()})
-        nothing = labels[:, :0]
+        nothing = np.empty(0, np.uint8)
         self.answers.append(replace(found, labels=nothing, parts=None, uncertainty=None, table={}))
         rank = found.scores["malignant"] if found.assessed else float(labels.mean()) - 1
         colors = np.moveaxis(own.colors[own.inner], 2, 0)
@@ -104,8 +105,7 @@ def take_census(
     assert survey
     micrometers = 1000 * source.spacing[0] if source.spacing else None
     sure, unsure = (Census(survey, Marks(survey.slide.level), micrometers) for _ in range(2))
-    for own in survey.fields():
-        answer = ask(Image(np.moveaxis(own.colors, 2, 0), source.affine))
+    for own, answer in _answered(survey, lambda colors: ask(Image(colors, source.affine))):
         if not isinstance(answer, Declined):
             (unsure if answer.doubt else sure).add(own, answer)
     census = max(sure, unsure, key=lambda one: len(one.boxes))
@@ -121,3 +121,17 @@ def take_census(
         if count
     ]
     return replace(census.answer(), notes=notes), census
+
+
+def _answered(
+    survey: Survey, ask: Callable[[NDArray[np.uint8]], Segmentation | Declined]
+) -> Iterator[tuple[Field, Segmentation | Declined]]:
+    """The worker has the next field while this process deals with the last."""
+    with ThreadPoolExecutor(1) as asker:
+        asked = []
+        for own in survey.fields():
+            asked.append((own, asker.submit(ask, np.moveaxis(own.colors, 2, 0))))
+            if len(asked) > 1:
+                earlier, answer = asked.pop(0)
+                yield earlier, answer.result()
+        yield from ((own, answer.result()) for own, answer in asked)

@@ -104,7 +104,7 @@ class Settings(BaseSettings):
     mammography_min_score: Annotated[float, Field(ge=0.02, le=1)] | None = None
     tomosynthesis: bool = False
     skin_model: Literal["skin", "threshold"] = "skin"
-    slide_fields: Annotated[int, Field(ge=1, le=1000)] = 200
+    slide_fields: Annotated[int, Field(ge=1, le=600)] = 200
     rule_base_dir: Place | None = None
     encoder_dir: Place | None = None
     summary_language: Name = "en"

@@ -71,6 +71,8 @@ def route(meant: Sequence[Series], study: Sequence[Series], settings: Settings) 
     }
     pictures = [one for series in meant for one in series if not _is_tiled(one.header)]
     cytology = all(_is_cytology(one.header) for one in (*slides, *pictures))
+    # They share the limit, so that a study of many slides ends within a job's time.
+    most_fields = max(1, settings.slide_fields // (len(slides) + len(pictures)))
 
     def sources(instance: Instance) -> list[Source]:
         header = instance.header
@@ -81,8 +83,8 @@ def route(meant: Sequence[Series], study: Sequence[Series], settings: Settings) 
         if _OTHER_STAIN.search(said := _of_slide(header)) and not _EOSIN.search(said):
             raise UnusableSeriesError("its stain is not hematoxylin and eosin")
         if instance in slides:
-            return [_of_pyramid(slides[instance], settings)]
-        return [_of_picture(instance, settings)]
+            return [_of_pyramid(slides[instance], most_fields)]
+        return [_of_picture(instance, most_fields)]
 
     routed = route_pictures("histology", [[*slides], pictures], sources, (IncompleteSeriesError,))
     model, rules = (NUCLEI_ALONE, "cytology") if cytology else (None, "histology")
@@ -130,7 +132,7 @@ def _pyramids(series: Series) -> list[Series]:
     return list(levels.values()) or ([series] if series else [])
 
 
-def _of_picture(instance: Instance, settings: Settings) -> Source:
+def _of_picture(instance: Instance, most_fields: int) -> Source:
     mosaic, side = Mosaic.of([instance]), _micrometers(instance)
     factor = max(1, max(mosaic.shape) // PICTURE_PIXELS)
     if side and PLAUSIBLE_UM[0] < side < PLAUSIBLE_UM[1]:
@@ -138,11 +140,11 @@ def _of_picture(instance: Instance, settings: Settings) -> Source:
         factor = math.ceil(FINEST_UM / side)
     else:
         side = None
-    slide = Slide(mosaic, mosaic, factor, settings.slide_fields)
+    slide = Slide(mosaic, mosaic, factor, most_fields)
     return _source(picture_name(instance), [instance], slide, side)
 
 
-def _of_pyramid(instances: Series, settings: Settings) -> Source:
+def _of_pyramid(instances: Series, most_fields: int) -> Source:
     parts = defaultdict(list)
     for one in instances:
         if not _NOT_TISSUE.search(text(one.header, "ImageType")):
@@ -166,7 +168,7 @@ def _of_pyramid(instances: Series, settings: Settings) -> Source:
 
     smaller = [one for one in levels if one[0] > side and shows_all(*one)]
     coarse = Mosaic.of(max(smaller, key=lambda one: one[0])[1]) if smaller else level
-    slide = Slide(level, coarse, factor, settings.slide_fields)
+    slide = Slide(level, coarse, factor, most_fields)
     return _source(f"the slide in {series_name(chosen)}", chosen, slide, side)
 
 
