@@ -8,9 +8,10 @@ CONDA_PACKAGES := docker-compose etcd kubernetes-client kubernetes-helm kubernet
 # Orthanc cannot be bound to one address, so its tests get a network that has only loopback.
 # They may mount there too, for a disk that can be filled.
 LOOPBACK_ONLY ?= unshare -rnm sh -c 'ip link set lo up && exec "$$@"' --
-PYTEST := env OMP_NUM_THREADS=1 $(BIN)/pytest -n 2
+# One more process than cores, since many tests wait for a server.
+PYTEST := env OMP_NUM_THREADS=1 $(BIN)/pytest -n 3
 
-.PHONY: setup demo test quick speed faults lint test-tools protos
+.PHONY: setup demo test test-installs test-product quick speed faults lint test-tools protos
 
 setup: .venv/.installed
 	@$(BIN)/pillion models fetch || echo "Going on without chest, skin, histology and tumor type."
@@ -25,8 +26,13 @@ demo: setup
 	$(BIN)/pillion demo $(if $(STUDY),"$(STUDY)")
 
 test: setup test-tools lint
-	$(BIN)/pytest -m install
-	$(LOOPBACK_ONLY) $(PYTEST) -m 'not install'
+	$(MAKE) --jobs 2 --keep-going --output-sync test-installs test-product
+
+test-installs:
+	OMP_NUM_THREADS=1 $(BIN)/pytest -m install
+
+test-product:
+	$(LOOPBACK_ONLY) $(PYTEST) -m 'not install' --durations 10
 
 quick: setup lint
 	$(PYTEST) -m 'not slow and not install'

@@ -10,7 +10,7 @@ from pathlib import Path
 import numpy as np
 
 from pillion.demo.series import flair_series
-from tests.support.processes import Service
+from tests.support.processes import Service, storescu
 from tests.support.servers import Orthanc
 from tests.support.studies import write
 
@@ -19,9 +19,8 @@ LOADS = {"300 slices of 256x256": (300, 256, 256), "4 images of 27 MB": (4, 4096
 
 
 def seconds_to_send(folder, port):
-    command = ["/usr/bin/storescu", "-aec", "PACS", "127.0.0.1", str(port), *folder.iterdir()]
     started = time.perf_counter()
-    subprocess.run(command, check=True, env={"TCP_NODELAY": "1"})
+    storescu(folder, port)
     return time.perf_counter() - started
 
 

@@ -14,17 +14,17 @@ from functools import partial
 from itertools import product
 from pathlib import Path
 
-import nibabel
 import numpy as np
 from scipy import ndimage
 
+from benchmarks.worker import brats_flair
 from pillion.demo.pacs import StandInPacs, free_port
 from pillion.demo.series import flair_series
 from pillion.logs import study_id
 from tests.support.breasts import enlarged, mammogram, ultrasound
 from tests.support.pictures import classified, dermoscopy, radiograph
 from tests.support.processes import Service, megabytes, pillion, wait_until
-from tests.support.studies import DATA, case_series, val_cases, write
+from tests.support.studies import case_series, val_cases, write
 
 REPEATS = 3
 STAGES = ("route", "decode", "inference", "write", "send")
@@ -37,11 +37,6 @@ with torch.inference_mode():
     network(scan)
 print(time.perf_counter() - started, resource.getrusage(resource.RUSAGE_SELF).ru_maxrss / 1024)
 """
-
-
-def brats_flair():
-    scan = nibabel.load(DATA / "brain-brats/original/BraTS2021_00002_flair.nii.gz")
-    return scan.get_fdata().T, np.diag([-1, -1, 1, 1]) @ scan.affine[:, [2, 1, 0, 3]]
 
 
 def kinds():

@@ -20,15 +20,16 @@ from pillion_inference.resampling import Grid
 FLAIR = Path(__file__).parents[2] / "shared/data/brain-brats/original/BraTS2021_00002_flair.nii.gz"
 
 
-def flair_scan(path=FLAIR):
+def brats_flair(path=FLAIR):
     image = nibabel.load(path)
     voxels = np.ascontiguousarray(image.get_fdata().T, np.float32)
-    affine = np.diag([-1, -1, 1, 1]) @ image.affine[:, [2, 1, 0, 3]]
-    return Scan(torch.from_numpy(voxels), Grid(voxels.shape, affine))
+    return voxels, np.diag([-1, -1, 1, 1]) @ image.affine[:, [2, 1, 0, 3]]
 
 
 def main(path=FLAIR):
-    job = Job(Library(DEVICE), flair_scan(path), "brain-flair")
+    voxels, affine = brats_flair(path)
+    scan = Scan(torch.from_numpy(voxels), Grid(voxels.shape, affine))
+    job = Job(Library(DEVICE), scan, "brain-flair")
     took = seconds(lambda: ANALYSES["brain"].run(job), 9)
     marked = np.count_nonzero(ANALYSES["brain"].run(job).labels)
     print(f"240x240x155 FLAIR on {DEVICE}: {took * 1000:.0f} ms, {marked} voxels marked")

@@ -8,6 +8,7 @@ import yaml
 from hypothesis import given
 from hypothesis import strategies as st
 from PIL import Image
+from sklearn.linear_model import Ridge
 from sklearn.metrics import roc_auc_score
 
 from pillion_inference.evaluation.ranking import auc
@@ -15,6 +16,7 @@ from pillion_inference.models.classifiers import ClassifierRecipe
 from pillion_inference.models.folders import SHIPPED
 from pillion_inference.pretrained import ENCODER, FILE, MissingEncoderError, checked_encoder
 from pillion_inference.training.calibrating import calibrate
+from pillion_inference.training.probing import Table
 from pillion_inference.windows import closer_frames, inverted, window
 from tests.support.processes import pillion
 
@@ -86,3 +88,17 @@ def test_a_site_trains_and_evaluates_a_classifier_of_its_own(tmp_path):
     figures = json.loads((tmp_path / "e/figures.json").read_text())["figures"]
     assert figures["AUC, striped"][0] == 1
     assert "'=0," in (tmp_path / "e/cases.csv").read_text()
+
+
+def test_a_probe_is_a_ridge_regression_and_is_never_judged_on_its_own_patient():
+    random, patients = np.random.default_rng(0), np.repeat(list("abcdef"), 10)
+    malignant = np.isin(patients, list("abc"))
+    looks = random.normal(size=(6, 200)).repeat(10, axis=0)  # of the patient, and not the disease
+    features = looks + random.normal(0, 0.1, looks.shape)
+    table = Table(torch.tensor(features), torch.eye(2).double()[malignant * 1], patients)
+    weight, bias = table.ridge(0.01)
+    scaled = features / features.std(axis=0, ddof=1) / 200**0.5
+    theirs = Ridge(0.01 * 60).fit(scaled, table.truth).predict(scaled)
+    assert (table.features @ weight.T + bias).numpy() == pytest.approx(theirs, abs=1e-4)
+    assert (theirs.argmax(axis=1) == malignant).all()
+    assert (table.held_out(0.01).argmax(dim=1).numpy() == malignant).mean() < 0.8

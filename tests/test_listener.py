@@ -1,10 +1,8 @@
 """Senders as they really are: many, slow, repeating themselves, and past every limit."""
 
-import re
 import socket
 import struct
 from concurrent.futures import ThreadPoolExecutor
-from pathlib import Path
 from threading import Barrier
 
 import numpy as np
@@ -16,7 +14,7 @@ from pynetdicom.sop_class import Verification
 from pillion.demo.pacs import push
 from pillion.listener.role import MAX_ASSOCIATIONS
 from pillion.logs import study_id
-from tests.support.processes import pillion, wait_until
+from tests.support.processes import megabytes, pillion, wait_until
 from tests.support.studies import by_modality, head, small_series
 
 pytestmark = pytest.mark.slow
@@ -26,11 +24,6 @@ def associate(service):
     entity = AE("PACS")
     entity.add_requested_context(uid.MRImageStorage, uid.ExplicitVRLittleEndian)
     return entity.associate("127.0.0.1", service.port)
-
-
-def peak_megabytes(service):
-    status = Path(f"/proc/{service.process.pid}/status").read_text()
-    return int(re.search(r"VmHWM:\s+(\d+)", status)[1]) / 1024
 
 
 def test_fifty_associations_at_once_each_with_one_slice_make_one_result(start, pacs, head_output):
@@ -102,7 +95,7 @@ def test_what_changes_under_a_known_uid_makes_a_revision_and_an_alert(start, pac
 def test_past_a_limit_an_object_is_refused_with_little_memory(start):
     service = start(max_object_mb=8, max_study_images=2)
     service.send(small_series()[:2])
-    before = peak_megabytes(service)
+    before = megabytes(service.process.pid, "VmHWM")
     huge, bomb = small_series("HUGE")[:2]
     for image in (huge, bomb):
         image.set_pixel_data(np.zeros((10_000, 10_000), np.uint16), "MONOCHROME2", 16)
@@ -117,7 +110,7 @@ def test_past_a_limit_an_object_is_refused_with_little_memory(start):
     with socket.create_connection(("127.0.0.1", service.port), 30) as connection:
         connection.sendall(struct.pack(">BxI", 1, 2**31))
         assert connection.recv(1) == b""
-    assert peak_megabytes(service) - before < 80
+    assert megabytes(service.process.pid, "VmHWM") - before < 80
     service.send(small_series("NEXT")[:1])
 
 

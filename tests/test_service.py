@@ -3,7 +3,6 @@
 import os
 import signal
 import socket
-import subprocess
 from contextlib import closing
 
 import pytest
@@ -14,7 +13,7 @@ from pillion.config import ConfigError
 from pillion.demo.pacs import StandInPacs, free_port, push
 from pillion.logs import study_id
 from tests.support.processes import answers, http, is_running, wait_until
-from tests.support.studies import by_modality, content, head, objects_of, small_series, write
+from tests.support.studies import by_modality, content, head, objects_of, small_series
 
 pytestmark = pytest.mark.slow
 
@@ -33,9 +32,7 @@ def test_bad_input_gets_a_status_and_the_service_goes_on(start, pacs, tmp_path):
 
     service.send(small_series("CT", Modality="CT"))
     assert "is CT" in service.wait_for("result", outcome="declined")["reason"]
-    files = write(head().series(), tmp_path / "head").iterdir()
-    dcmtk = ["/usr/bin/storescu", "-aec", "PILLION", "127.0.0.1", str(service.port), *files]
-    subprocess.run(dcmtk, check=True, env={"TCP_NODELAY": "1"})
+    service.storescu(head().series())
     service.settle(head().series())
     assert set(by_modality(pacs.received)) == {"SEG", "SR", "OT", "DOC"}
     assert service.metric("pillion_images_total", status="invalid") == 2

@@ -58,6 +58,12 @@ def pillion(*arguments, executable=PILLION, timeout=300, **options):
     return subprocess.run(command, capture_output=True, text=True, timeout=timeout, **options)
 
 
+def storescu(folder, port):
+    """dcmtk's, which leaves the processor to the service when there are many senders."""
+    command = ["/usr/bin/storescu", "-aet", "PACS", "-aec", "PACS", "127.0.0.1", str(port)]
+    subprocess.run([*command, *folder.iterdir()], check=True, env={"TCP_NODELAY": "1"})
+
+
 def variables(settings):
     return {
         f"PILLION_{name.upper()}": json.dumps(value)
@@ -133,11 +139,8 @@ class Service(Process):
         )
 
     def storescu(self, images):
-        """By dcmtk, which leaves the processor to the service when there are many senders."""
         with tempfile.TemporaryDirectory() as folder:
-            files = write(images, Path(folder)).iterdir()
-            command = ["/usr/bin/storescu", "-aet", "PACS", "127.0.0.1", str(self.port), *files]
-            subprocess.run(command, check=True, env={"TCP_NODELAY": "1"})
+            storescu(write(images, Path(folder)), self.port)
 
     def send(self, images, ae_title="PACS"):
         assert [reply.Status for reply in push(images, self.port, ae_title)] == [0] * len(images)
