@@ -102,6 +102,7 @@ def test_a_picture_gets_its_nuclei_measures_and_a_summary_without_cancer(analyze
     assert [len(rows)] == [measures["nuclei"]] == values(report, "Number of nuclei")
     assert sum(float(row["area_px"]) for row in rows) == mask.sum()
     assert 15 < measures["area_um2"] < 80 and 0.1 < measures["nucleus_to_cytoplasm"] < 1
+    assert 0.5 < measures["staining"] < 1.2  # in powers of ten
     assert [kind for kind, _ in output.written] == ["seg", "report", "key-image", "summary"]
     assert not [error for _, one in objects_of(output) for error in dciodvfy_errors(one, tmp_path)]
     assert not [line for line in pixelmed_complaints(report, tmp_path) if line.startswith("Error")]

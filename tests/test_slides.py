@@ -127,6 +127,9 @@ def specimen(**attributes):
         ({"BodyPartExamined": None}, "not known to show breast tissue"),
         ({"BodyPartExamined": "COLON", "StudyDescription": "Breast clinic"}, "not known to show"),
         ({"SeriesDescription": "Sentinel node"}, "not known to show"),
+        ({"BodyPartExamined": None, "StudyDescription": "Liver core, breast ca"}, "not known"),
+        ({"SeriesDescription": "Metastasis?"}, "not known to show"),
+        ({"SpecimenLabelInImage": "YES"}, "may name the patient"),
         (
             specimen(PrimaryAnatomicStructureSequence=[code("10200004", "Liver")])
             | {"BodyPartExamined": "BREAST"},
@@ -148,3 +151,55 @@ def test_a_converters_or_cameras_spacing_is_no_scale(micrometers):
 def test_a_studys_slides_share_its_limit():
     slides = [slide(tissue(), one, SeriesInstanceUID=f"1.{n}") for n, one in enumerate((0.4, 0.5))]
     assert [one.slide.most_fields for one in routed(slides, slide_fields=7).sources] == [3, 3]
+
+
+def test_a_slides_implausible_spacing_is_declined():
+    assert "no usable Pixel Spacing" in routed([slide(tissue(), 0.0005)]).reason
+
+
+def test_levels_and_labels_in_series_of_their_own_are_one_slide():
+    kind = {"ImageType": ["ORIGINAL", "PRIMARY", "LABEL"], "Modality": "SM"}
+    levels = [slide(tissue(), um, SeriesInstanceUID=f"1.{um}") for um in (0.5, 1, 4)]
+    labels = [micrograph(tissue(), "SLIDE", **kind), slide(tissue(), 9, **kind)]
+    route = routed([*levels, *labels])
+    assert [one.spacing[0] for one in route.sources] == [0.0005]
+    assert not (route.incomplete or route.notes)
+    labels[1].ContainerIdentifier = "S2"
+    assert routed([*levels, *labels]).incomplete
+    assert "only its label" in routed(labels[:1]).reason
+
+
+def test_each_region_of_a_slide_is_read_at_its_middle_focal_plane():
+    def scan(number, x, z):
+        image = slide(tissue(), 0.5, SOPInstanceUID=f"1.{number}")
+        (origin,) = image.TotalPixelMatrixOriginSequence
+        origin.XOffsetInSlideCoordinateSystem, origin.ZOffsetInSlideCoordinateSystem = x, z
+        return image
+
+    sources = routed([scan(1, 20, 2), scan(2, 20, 0), scan(3, 20, 1), scan(4, 30, 0)]).sources
+    assert {one.instances[0].sop_uid: one.title for one in sources} == {
+        "1.3": "the slide in series 1 (scan 1)",
+        "1.4": "the slide in series 1 (scan 2)",
+    }
+
+
+def test_sparse_tiles_come_from_one_optical_path_and_the_middle_focal_plane():
+    places = [(0, 0, height, path) for path in "21" for height in (2, 0, 1)]
+    assert Mosaic.of(instances([slide(tissue(), 0.5, tile=64, places=places)])).first.index == 5
+
+
+def test_a_black_surround_and_tiles_that_were_left_out_become_the_slides_own_glass():
+    pixels = np.full((128, 192, 3), 232, np.uint8)
+    pixels[:40, :40], pixels[10:20, 10:20] = PINK, 0  # a nucleus may be black too
+    (surrounded := pixels.copy())[90:] = 5
+    for image in (slide(surrounded, 0.5), slide(pixels, 0.5, tile=64, places=[(0, 0), (64, 64)])):
+        (field,) = Survey.of(routed([image]).sources[0].slide).fields()
+        assert (field.colors == pixels).all()
+
+
+@pytest.mark.parametrize(("stated", "side"), [(None, "left"), ("L", "left"), ("R", None)])
+def test_the_side_may_stand_with_the_specimen(stated, side):
+    image = slide(tissue(), 0.5, Laterality=stated)
+    (breast,) = image.SpecimenDescriptionSequence[0].PrimaryAnatomicStructureSequence
+    breast.PrimaryAnatomicStructureModifierSequence = [code("7771000", "Left")]
+    assert routed([image]).sources[0].side == side

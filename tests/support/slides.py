@@ -31,7 +31,7 @@ def slide(pixels, micrometers, study="SLIDE", tile=256, form="native", places=No
     rows, columns = pixels.shape[:2]
     every = list(product(range(0, rows, tile), range(0, columns, tile)))
     padded = np.pad(pixels, [(0, -rows % tile), (0, -columns % tile), (0, 0)], constant_values=255)
-    frames = [padded[r : r + tile, c : c + tile] for r, c in places or every]
+    frames = [padded[r : r + tile, c : c + tile] for r, c, *_ in places or every]
     measures = item(PixelSpacing=[micrometers / 1000] * 2, SliceThickness=0.004)
     specimen = item(
         SpecimenIdentifier="S1",
@@ -77,9 +77,11 @@ def jpeg(pixels):
     return file.getvalue()
 
 
-def _placed(row, column):
+def _placed(row, column, height=0, path="1"):
     position = item(
+        ZOffsetInSlideCoordinateSystem=height,
         RowPositionInTotalImagePixelMatrix=row + 1,
         ColumnPositionInTotalImagePixelMatrix=column + 1,
     )
-    return item(PlanePositionSlideSequence=[position])
+    paths = [item(OpticalPathIdentifier=path)]
+    return item(PlanePositionSlideSequence=[position], OpticalPathIdentificationSequence=paths)

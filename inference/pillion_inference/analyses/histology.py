@@ -58,6 +58,7 @@ def outline(model: Model, scan: Scan) -> Segmentation:
     column = dict(zip(nuclei.COLUMNS, table.T, strict=True))
     sure = np.bincount(numbered.ravel(), mean.ravel())[1:] / column["area"]
     kept = (sure >= model.decision.min_score) & (column["staining"] > FAINTEST_NUCLEUS)
+    column["staining"] /= np.log(10)  # an optical density is stated in powers of ten
     mask, table = np.r_[False, kept][numbered], table[kept]
     quality = agreement(runs) if len(table) else None
     unsure = len(table) >= FEWEST_TO_DOUBT and (quality or 0) < model.decision.min_quality

@@ -2,6 +2,7 @@
 
 import copy
 import math
+from collections import defaultdict
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass
@@ -83,12 +84,22 @@ class Mosaic:
                     return np.moveaxis(colors(stored, alone, 0), 0, 2).round().astype(np.uint8)
 
             def read(box: Box) -> Colors:
-                region = np.full([*(side.stop - side.start for side in box), 3], 255, np.uint8)
+                absent = np.ones([side.stop - side.start for side in box], bool)
+                region = np.empty((*absent.shape, 3), np.uint8)
                 for tile, inside, place in self.overlaps(box):
-                    region[place] = decoded(tile)[inside]
-                return region
+                    region[place], absent[place] = decoded(tile)[inside], False
+                return as_glass(region, absent)
 
             yield read
+
+
+def as_glass(region: Colors, absent: NDArray[np.bool_]) -> Colors:
+    """In the region's own white: beside a brighter one, its glass would pass for tissue."""
+    if not absent.any():
+        return region
+    seen = region[::4, ::4][~absent[::4, ::4]]
+    white = np.quantile(seen, 0.995, axis=0) if len(seen) else np.full(3, 255)
+    return np.where(absent[..., None], white.astype(np.uint8), region)
 
 
 def _total(header: Dataset, side: str) -> list[float]:
@@ -116,9 +127,10 @@ def _in_order(parts: Sequence[Instance], grid: tuple[int, int]) -> dict[Tile, Pl
 
 
 def _by_position(parts: Sequence[Instance]) -> dict[Tile, Plane]:
+    """Of several frames in one place, the first optical path's middle focal plane."""
     if len(parts) < sum(numbers(parts[0].header, "InConcatenationTotalNumber")):
         raise IncompleteSeriesError("some of its parts are missing")
-    planes: dict[Tile, Plane] = {}
+    stacks: dict[Tile, list[Plane]] = defaultdict(list)
     for plane in (Plane(one, n) for one in parts for n in range(frame_count(one.header))):
         position = plane.item("PlanePositionSlideSequence")
         (row, down), (column, across) = (
@@ -127,8 +139,20 @@ def _by_position(parts: Sequence[Instance]) -> dict[Tile, Plane]:
         )
         if down or across:
             raise UnusableSeriesError("its tiles do not lie on one grid")
-        planes.setdefault((row, column), plane)
-    return planes
+        stacks[row, column].append(plane)
+    return {tile: own[0] if len(own) == 1 else _middle(own) for tile, own in stacks.items()}
+
+
+def _middle(stack: list[Plane]) -> Plane:
+    def path(plane: Plane) -> str:
+        return text(plane.item("OpticalPathIdentificationSequence"), "OpticalPathIdentifier")
+
+    def height(plane: Plane) -> list[float]:
+        return numbers(plane.item("PlanePositionSlideSequence"), "ZOffsetInSlideCoordinateSystem")
+
+    first = min(map(path, stack))
+    own = sorted((one for one in stack if path(one) == first), key=height)
+    return own[len(own) // 2]
 
 
 @contextmanager

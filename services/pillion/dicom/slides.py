@@ -9,8 +9,9 @@ from itertools import pairwise, product
 import numpy as np
 from numpy.typing import NDArray
 from PIL import Image
+from scipy import ndimage
 
-from pillion.dicom.mosaics import Box, Colors, Mosaic
+from pillion.dicom.mosaics import Box, Colors, Mosaic, as_glass
 from pillion.dicom.planes import UnusableSeriesError
 
 FIELD = 1024  # reduced pixels, at most
@@ -18,6 +19,7 @@ MARGIN = 32  # of a field, so that a nucleus on its edge is seen whole
 OVERVIEW = 1024
 LEAST_STAIN = 12  # between a pixel's strongest and weakest color, of 255
 LEAST_TISSUE = 0.05  # of a field
+BLACK, BLACK_SIDE, BLACK_RIM = 24, 25, 8  # no nucleus is so dark over so many pixels
 
 
 @dataclass(frozen=True, eq=False)
@@ -25,7 +27,7 @@ class Slide:
     level: Mosaic
     coarse: Mosaic  # of the same area: the quickest to read for an overview
     factor: int  # the worker gets the level averaged in squares of so many pixels
-    most_fields: int
+    most_fields: int = 1
 
 
 @dataclass(frozen=True)
@@ -72,7 +74,7 @@ class Survey:
                     slice((s.start - wide.start) // factor, -((wide.start - s.stop) // factor))
                     for s, wide in zip(box, (rows, columns), strict=True)
                 )
-                colors = _reduced(read((rows, columns)), factor)
+                colors = _without_black(_reduced(read((rows, columns)), factor))
                 yield Field(box, (rows.start, columns.start), colors, (down, across))
 
     def digest(self) -> str:
@@ -107,6 +109,15 @@ def _overview(mosaic: Mosaic) -> Colors:
         return np.vstack(
             [np.hstack([_reduced(read((r, c)), factor) for c in across]) for r in down]
         )
+
+
+def _without_black(colors: Colors) -> Colors:
+    """An eyepiece's surround, or a scanner's fill, would count as the densest tissue."""
+    black = np.maximum.reduce(np.moveaxis(colors, 2, 0).copy()) < BLACK
+    if black.sum() < BLACK_SIDE**2:
+        return colors
+    cores = ndimage.minimum_filter(black, BLACK_SIDE)
+    return as_glass(colors, ndimage.maximum_filter(cores, BLACK_SIDE + 2 * BLACK_RIM))
 
 
 def _reduced(colors: Colors, factor: int) -> Colors:
