@@ -8,7 +8,7 @@ from hypothesis import strategies as st
 
 from benchmarks.wisconsin import cross_validated
 from pillion.config import ConfigError
-from pillion.reports.rules.bases import SHIPPED, SignError, read_rule_bases
+from pillion.reports.rules.bases import SHIPPED, SignError, check_for_any, read_rule_bases
 from pillion.reports.rules.reasoning import beside_classifier, explained, reason
 from tests.support.processes import pillion
 
@@ -146,12 +146,44 @@ def edited(folder, old, new):
         ("[fat_invasion]", "[dilated_ducts, periductal_fibrosis]", "rule 11 .* never fire"),
         ("  - name: atypical cells in fat\n", "", "`all` stands twice, at line"),
         ("rises: [60, 90]", "rises: [90, 60]", "cell_size.terms.enlarged: .* ascend"),
+        ("[fat_invasion]", "[fat_invasion, not fat_invasion]", "rule 11 .* never fire"),
+        ("[fat_invasion]", "[necrosis is isolated, necrosis is multiple]", "rule 11 .* never fire"),
+        ("[fat_invasion]", "[fat_invasion is no]", "rule 11 .* `not fat_invasion`"),
+        ("weight: 0.7", "weight: 0.01", "rule 6 .* weight"),
+        ("bell: [0.9, 0.1]", "bell: [0,9]", "invasive-carcinoma: severity runs from 0 to 1"),
+        ("[isolated, multiple]", "[isolated, multiple, Comedo]", "necrosis: .* small letters"),
+        ("- [dilated_ducts,", "- [necrosis,", "no yes-or-no input necrosis"),
         ("measure: size_variation", "measure: variety", "input cell_variety"),
     ],
 )
 def test_a_fault_in_a_sites_file_is_named(tmp_path, old, new, complaint):
     with pytest.raises(ConfigError, match=complaint):
         edited(tmp_path, old, new)
+
+
+def test_a_file_that_an_editor_renamed_is_not_passed_over(tmp_path):
+    (tmp_path / "histology.yaml.txt").touch()
+    with pytest.raises(ConfigError, match="is not one of"):
+        read_rule_bases(tmp_path)
+
+
+def test_grades_and_no_can_be_terms(tmp_path):
+    base = edited(tmp_path, "[isolated, multiple]", "[no, isolated, multiple, 3]")
+    assert base.inputs["necrosis"].choices == ["no", "isolated", "multiple", "3"]
+    assert [one.malignant for one in base.diagnoses.values()] == [False] * 3 + [True] * 2
+
+
+@pytest.mark.parametrize(("term", "other"), [("enlarged", "cytology"), ("large", "histology")])
+def test_a_term_of_the_other_base_is_accepted_beforehand_and_then_set_aside(term, other):
+    check_for_any(BASES.values(), given := {"cell_size": term})
+    found = reason(BASES[other], given, {"large_area_um2": 50})
+    assert (found.unused, found.measured) == ((f"cell_size={term}",), {"cell_size": 50})
+
+
+def test_a_handful_of_nuclei_is_no_evidence():
+    measures = {"large_area_um2": 30, "irregularity": 1.05}
+    found = [reason(BASES["cytology"], {}, measures | {"nuclei": n}).conclusion for n in (19, 20)]
+    assert found == ["not enough evidence", "nuclei of benign look"]
 
 
 def test_an_unused_term_is_warned_of_and_what_is_unknown_is_not_absent(tmp_path):

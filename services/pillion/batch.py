@@ -24,7 +24,7 @@ from pillion.dicom.provenance import KINDS
 from pillion.logs import describe, study_id
 from pillion.reports.nuclei import FILES
 from pillion.reports.result import ANALYZED, Outcome, Result
-from pillion.reports.rules.bases import read_rule_bases
+from pillion.reports.rules.bases import check_for_any, read_rule_bases
 from pillion.reports.text import caption
 from pillion.reports.wording import site_wording
 
@@ -48,7 +48,7 @@ def analyze_paths(
     """Write one folder per study. False if any analysis failed."""
     client = WorkerClient(address, settings, patience=WORKER_START_SECONDS)
     bases, outcomes = read_rule_bases(settings.rule_base_dir), []
-    max(bases.values(), key=lambda base: len(base.inputs.keys() & signs)).check(signs)
+    check_for_any(bases.values(), signs)
     pipeline = Pipeline(client, site_wording(settings), rule_bases=bases, signs=signs)
     if model:
         from pillion.site_models import tried  # the ledger's libraries are slow to load

@@ -3,7 +3,7 @@
 import math
 import re
 from collections import Counter
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping
 from pathlib import Path
 from typing import Annotated, Any, Self
 
@@ -16,6 +16,7 @@ from pillion.reports import knowledge
 
 SHIPPED = Path(knowledge.__file__).with_name("rules")
 PRESENT = "present"  # the one term of a plain sign
+FAINTEST = 0.05  # of a rule that counts: a bell never reaches 0
 ANSWERS = {"yes": 1.0, PRESENT: 1.0, "no": 0.0, "absent": 0.0}
 
 _CONDITION = re.compile(r"(not )?(\w+)(?: is ([\w-]+(?: or [\w-]+)*))?")
@@ -45,6 +46,10 @@ class Term(_Part):
             raise ValueError("a slope's numbers must ascend, and a bell's width be above 0")
         return self
 
+    @property
+    def is_share(self) -> bool:
+        return all(0 <= number <= 1 for number in self.bell or self.rises or self.falls or ())
+
     def degree(self, value: float) -> float:
         if self.bell:
             return 1 / (1 + min(abs(value - self.bell[0]) / self.bell[1], 1e6) ** 6)
@@ -54,10 +59,10 @@ class Term(_Part):
 
 
 def _named(terms: Any) -> Any:
-    return dict.fromkeys(terms) if isinstance(terms, list) else terms
+    return dict.fromkeys(map(str, terms)) if isinstance(terms, list) else terms
 
 
-class Input(_Part):
+class Input(_Part, coerce_numbers_to_str=True):
     label: str
     terms: Annotated[dict[str, Term | None], BeforeValidator(_named)] = {}
     measure: str | None = None  # of a finding; what a reader enters takes its place
@@ -65,6 +70,12 @@ class Input(_Part):
     @property
     def choices(self) -> list[str]:
         return list(self.terms) or ["yes", "no"]
+
+    def takes(self, value: str) -> bool:
+        try:
+            return bool(self.degrees(value))
+        except ValueError:
+            return False
 
     def degrees(self, value: str | float) -> dict[str, float]:
         """Raises ValueError for a value that it cannot take."""
@@ -104,7 +115,7 @@ class Rule(_Part, coerce_numbers_to_str=True):
     all: list[Condition] = []
     any: list[Condition] = []
     then: str
-    weight: float = Field(1, gt=0, le=1)
+    weight: float = Field(1, ge=FAINTEST, le=1)
 
 
 class RuleBase(_Part):
@@ -131,11 +142,11 @@ class RuleBase(_Part):
         for name, value in signs.items():
             if not (one := self.inputs.get(name)):
                 raise SignError(f"{self.name} has no sign {name!r}; `pillion rules` lists them.")
-            try:
-                seen |= {name} if one.degrees(value).get(PRESENT, 0) > 0.5 else set()
-            except ValueError:
-                choices = ", ".join(one.choices)
-                raise SignError(f"{name} cannot be {value!r}; it is one of {choices}.") from None
+            if not one.takes(value):
+                raise SignError(
+                    f"{name} cannot be {value!r}; it is one of {', '.join(one.choices)}."
+                )
+            seen |= {name} if one.degrees(value).get(PRESENT, 0) > 0.5 else set()
         for pair in (pair for pair in self.exclusive if seen >= set(pair)):
             labels = " and ".join(f"“{self.inputs[name].label}”" for name in pair)
             raise SignError(f"{labels} exclude each other ({', '.join(pair)}).")
@@ -145,10 +156,19 @@ class RuleBase(_Part):
         for name, one in self.inputs.items():
             if not re.fullmatch("[a-z][a-z0-9_]*", name):
                 yield f"input {name}: a name has only small letters, digits and _"
+            for term in (term for term in one.terms if not re.fullmatch(r"[\w-]+", term)):
+                yield f"input {name}: the term {term!r} must be one word"
+            if any(term != term.lower() for term in one.terms):
+                yield f"input {name}: its terms must be in small letters"
             if one.measure and (one.measure not in measures or not all(one.terms.values() or [0])):
                 yield f"input {name}: it needs shaped terms, and one of {', '.join(measures)}"
-        for name in {name for pair in self.exclusive for name in pair} - self.inputs.keys():
-            yield f"exclusive: there is no input {name}"
+            if not (one.measure or all(term.is_share for term in one.terms.values() if term)):
+                yield f"input {name}: without a `measure`, its numbers run from 0 to 1"
+        plain = {name for name, one in self.inputs.items() if not one.terms}
+        for name in sorted({name for pair in self.exclusive for name in pair} - plain):
+            yield f"exclusive: there is no yes-or-no input {name}"
+        for name in (name for name, one in self.diagnoses.items() if not one.severity.is_share):
+            yield f"diagnosis {name}: severity runs from 0 to 1, with a point for decimals"
         names = Counter(rule.name for rule in self.rules)
         for number, rule in enumerate(self.rules, start=1):
             repeated = ["another rule has this name"] * (names[rule.name] > 1)
@@ -166,10 +186,30 @@ class RuleBase(_Part):
             if one.input not in self.inputs:
                 yield f"there is no input {one.input}"
             elif not set(one.terms) <= set(terms := self.inputs[one.input].terms or [PRESENT]):
-                yield f"{one.input} can only be {', '.join(terms)}"
+                yield (
+                    f"{one.input} can only be {', '.join(terms)}"
+                    if self.inputs[one.input].terms
+                    else f"write `{one.input}` or `not {one.input}`"
+                )
+        for name, own in self.inputs.items():
+            asked = [one for one in rule.all if one.input == name]
+            if len(asked) > 1 and not any(own.terms.values()):  # shaped terms overlap
+                answers = own.terms or [PRESENT, "absent"]
+                if not any(all((a in c.terms) != c.denied for c in asked) for a in answers):
+                    yield f"it can never fire, as its conditions on {name} exclude each other"
         needed = {one.input for one in rule.all if not one.denied}
         for pair in (pair for pair in self.exclusive if needed >= set(pair)):
             yield f"it can never fire, as {' and '.join(pair)} exclude each other"
+
+
+def check_for_any(bases: Iterable[RuleBase], signs: Mapping[str, str]) -> None:
+    """Before the pictures say which base applies. Two may share an input, but not its terms."""
+
+    def fit(base: RuleBase) -> int:
+        known = signs.keys() & base.inputs.keys()
+        return sum(1 + base.inputs[name].takes(signs[name]) for name in known)
+
+    max(bases, key=fit).check(signs)
 
 
 def read_rule_bases(folder: Path | None = None) -> dict[str, RuleBase]:
@@ -177,7 +217,9 @@ def read_rule_bases(folder: Path | None = None) -> dict[str, RuleBase]:
     files = {file.name: file for file in sorted(SHIPPED.glob("*.yaml"))}
     if folder and not folder.is_dir():
         raise ConfigError(f"rule_base_dir: {folder} is not a folder")
-    for file in folder.glob("[!.]*.y*ml") if folder else ():
+    for file in folder.glob("[!.]*") if folder else ():
+        if not re.search(r"\.ya?ml(\.txt|\.rtf)?$", file.name, re.I):  # as editors rename it
+            continue
         if file.name not in files:
             raise ConfigError(f"{file} is not one of {', '.join(files)}")
         files[file.name] = file
@@ -196,11 +238,19 @@ class _Loader(yaml.CSafeLoader):
         return super().construct_mapping(node, deep)
 
 
+# `no` may be a term. `malignant: no` still becomes a truth value, by its type.
+_Loader.add_constructor("tag:yaml.org,2002:bool", lambda _, node: node.value)
+
+
 def _read(file: Path) -> RuleBase:
     try:
-        written = yaml.load(file.read_bytes(), _Loader) | {"name": file.stem}
-    except (OSError, yaml.YAMLError, TypeError) as error:
-        raise ConfigError(f"{file} is not a UTF-8 YAML file of keys: {error}") from None
+        with file.open("rb") as opened:
+            written = yaml.load(opened, _Loader)
+    except (OSError, yaml.YAMLError) as error:
+        raise ConfigError(f"{file} cannot be read as YAML in UTF-8: {error}") from None
+    if not isinstance(written, dict):
+        raise ConfigError(f"{file} needs the keys `inputs`, `diagnoses` and `rules`")
+    written["name"] = file.stem
     try:
         faults = list((base := RuleBase.model_validate(written)).faults())
     except ValidationError as error:

@@ -6,11 +6,11 @@ from dataclasses import replace
 import numpy as np
 
 from pillion.reports.result import Degree, FiredRule, Reasoning, Result
-from pillion.reports.rules.bases import Condition, Rule, RuleBase
+from pillion.reports.rules.bases import FAINTEST, Condition, Rule, RuleBase
 
-FAINTEST = 0.05  # a bell never reaches 0
 NO_EVIDENCE = "not enough evidence"
 MOST_CLUMPS = 0.08  # with more, a picture is too blurred or crowded to trust its sizes and shapes
+FEWEST_NUCLEI = 20  # a handful has no 90th percentile, and always looks uniform
 SEVERITIES = np.linspace(0, 1, 101)
 
 Facts = Mapping[str, Mapping[str, float]]  # for each input that is known, its terms' degrees
@@ -29,8 +29,9 @@ def reasoned(result: Result, base: RuleBase, signs: Mapping[str, str]) -> Result
 
 def reason(base: RuleBase, signs: Mapping[str, str], measures: Mapping[str, float]) -> Reasoning:
     """AND is the minimum and OR the maximum. A rule's weight scales its degree."""
-    entered = {name: value for name, value in signs.items() if name in base.inputs}
-    resolved = measures.get("clumps", 0) <= MOST_CLUMPS
+    entered = {n: v for n, v in signs.items() if n in base.inputs and base.inputs[n].takes(v)}
+    enough = measures.get("nuclei", FEWEST_NUCLEI) >= FEWEST_NUCLEI
+    resolved = enough and measures.get("clumps", 0) <= MOST_CLUMPS
     measured = {
         name: measures[one.measure]
         for name, one in base.inputs.items()
@@ -60,7 +61,7 @@ def reason(base: RuleBase, signs: Mapping[str, str], measures: Mapping[str, floa
         _centroid(base, degrees) if fired else None,
         entered,
         measured,
-        tuple(sorted(signs.keys() - entered.keys())),
+        tuple(f"{name}={signs[name]}" for name in sorted(signs.keys() - entered.keys())),
         score,
         score is not None and any(one.malignant != (score >= 0.5) for one in leading),
     )
@@ -83,6 +84,11 @@ def explained(found: Reasoning) -> list[str]:
             told = ", ".join(f"{name} {value}" for name, value in values.items())
             where = f" in finding {found.finding}" if values is found.measured else ""
             lines.append(f"{heading}{where}: {told}.".replace("_", " "))
+    if found.finding and not found.measured:
+        lines.append(
+            f"No measure was used. They need {FEWEST_NUCLEI} nuclei, at most {MOST_CLUMPS:.0%} "
+            "clumps and, for sizes, a scale; a reader's word overrules them."
+        )
     if not found.signs:
         lines.append("No reader has entered a sign, and most rules need them.")
     if found.unused:
@@ -91,6 +97,8 @@ def explained(found: Reasoning) -> list[str]:
 
 
 def beside_classifier(found: Reasoning) -> str:
+    if found.classifier is None and not found.finding:
+        return "The classifier's score is withheld: no nucleus was outlined."
     if found.classifier is None:
         return "The classifier's score is withheld: it has not learned from such pictures."
     score = f"malignancy score of {found.classifier:.2f}"
