@@ -8,6 +8,8 @@ from contextlib import ExitStack, closing
 from pathlib import Path
 from urllib.parse import urlencode
 
+import httpx
+import psycopg
 import pytest
 import yaml
 
@@ -187,13 +189,39 @@ def test_the_guide_has_a_section_for_each_alert_with_its_severity():
     assert described == {name: rule["labels"]["severity"].title() for name, rule in RULES.items()}
 
 
+def test_a_lone_console_says_when_it_lacks_the_ledger(serve, postgresql):
+    name = (url := postgresql.new_database()).rpartition("/")[2]
+
+    def allow(allowed):
+        with psycopg.connect(postgresql.url(), autocommit=True) as db:
+            db.execute(f"ALTER DATABASE {name} ALLOW_CONNECTIONS {allowed}")
+            ending = "SELECT pg_terminate_backend(pid, 9000) FROM pg_stat_activity"
+            db.execute(f"{ending} WHERE datname = '{name}' AND NOT {allowed}")
+
+    def reported():
+        up = re.findall("^pillion_up(.*)", http(console.url("/metrics")).decode(), re.M)
+        return up, httpx.get(console.url("/readyz"), trust_env=False).text
+
+    allow(False)
+    console = serve("--role", "console", database=url)
+    console.wait_for("waiting for the ledger")
+    assert reported() == (['{part="ledger"} 0.0'], "failing: starting\n")
+    allow(True)
+    console.wait_ready()
+    assert reported() == (['{part="ledger"} 1.0'], "ok\n")
+    allow(False)
+    assert reported() == (['{part="ledger"} 0.0'], "failing: ledger\n")
+    assert answers(console.url("/healthz"))
+
+
 class Stack(ExitStack):
     """The Compose file's services as processes. Host names and paths are all that is changed."""
 
     def __init__(self, folder, broker):
         super().__init__()
         self.folder, self.services = folder, compose_services()
-        self.addresses = {name: own_address() for name in ("listener", "worker", "sender")}
+        ours = (name for name, one in self.services.items() if "serve" in (one["command"] or ()))
+        self.addresses = {name: own_address() for name in ours}
         self.words = {f"{name}:8112": f"{one}:8112" for name, one in self.addresses.items()}
         self.words |= {'"listener"': f'"{self.addresses["listener"]}"'}
         self.words |= {"amqp://pillion:pillion@rabbitmq:5672/": broker}
@@ -275,5 +303,6 @@ def test_compose_returns_results_to_orthanc_and_every_query_finds_data(rabbitmq,
         assert len(queries) > 20 and len(selectors) >= len(RULES)
         assert [query for query in [*queries, *selectors] if not stack.ask(query)] == []
         assert stack.ask('pillion_images_total{status="own"} > 0') == []
+        assert len(stack.ask("up")) == len(stack.addresses) == 4
         (group,) = json.loads(http(f"{stack.api}/rules"))["data"]["groups"]
         assert [rule["name"] for rule in group["rules"]] == list(RULES)

@@ -29,7 +29,7 @@ from pillion.reports.wording import site_wording
 from pillion.roles import Role
 from pillion.sender.role import Sender, transport
 from pillion.site_models import promoted
-from pillion.state.gauges import Gauges
+from pillion.state.gauges import Gauges, LedgerGauge
 from pillion.state.ledger import Ledger
 from pillion.state.opening import open_ledger, open_queue, open_store
 from pillion.state.outages import OutageError
@@ -74,6 +74,9 @@ def serve(settings: Settings, chosen: Set[Role]) -> None:
                 store = open_store(settings)
                 if roles - {Role.WORKER, Role.CONSOLE}:
                     loops = _loops(settings, roles, ledger, store, queue, worker)
+                else:  # a console that has lost the ledger leaves its requests to the others
+                    ready["ledger"] = ledger.database.is_ready
+                    REGISTRY.register(LedgerGauge(ledger.database.is_ready))
                 if Role.CONSOLE in roles:
                     endpoints.console = _console(settings, ledger, store, ready)
             if roles & {Role.ANALYZER, Role.SENDER}:  # images are safe without the broker
@@ -128,13 +131,17 @@ def _worker(settings: Settings, roles: Set[Role], resources: ExitStack) -> Worke
 
 
 def _wait_for_ledger(settings: Settings, stop: threading.Event) -> Ledger | None:
-    while not stop.is_set():
-        try:
-            return open_ledger(settings)
-        except OutageError as outage:
-            log.error("waiting for the ledger", cause=str(outage))
-            stop.wait(OUTAGE_SECONDS)
-    return None
+    REGISTRY.register(unreached := LedgerGauge(lambda: False))  # or no alert would see this wait
+    try:
+        while not stop.is_set():
+            try:
+                return open_ledger(settings)
+            except OutageError as outage:
+                log.error("waiting for the ledger", cause=str(outage))
+                stop.wait(OUTAGE_SECONDS)
+        return None
+    finally:
+        REGISTRY.unregister(unreached)
 
 
 def _rule_bases(settings: Settings) -> dict[str, RuleBase]:

@@ -21,6 +21,7 @@ from sqlalchemy import (
     event,
     exc,
     make_url,
+    select,
 )
 
 from pillion.state.migrations import FORMAT_VERSION, migrate, version_of
@@ -63,6 +64,12 @@ class Database:
     def rows(self, query: Executable) -> Rows:
         with self.read() as db:
             return db.execute(query).all()
+
+    def is_ready(self) -> bool:
+        try:
+            return bool(self.rows(select(1)))
+        except OutageError:
+            return False
 
     @contextmanager
     def write(self, subject: str | None) -> Iterator[Connection]:

@@ -1,7 +1,7 @@
 """The metrics that are read from the shared state, so that every process reports the same."""
 
 import math
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
 
 from prometheus_client.core import GaugeMetricFamily
@@ -14,6 +14,23 @@ from pillion.state.states import State
 from pillion.state.store import Store
 
 
+def _up(**parts: bool) -> GaugeMetricFamily:
+    up = GaugeMetricFamily("pillion_up", "Whether this process reaches it", labels=["part"])
+    for part, reached in parts.items():
+        up.add_metric([part], reached)
+    return up
+
+
+@dataclass(frozen=True, eq=False)
+class LedgerGauge(Collector):
+    """In place of `Gauges`, for a process that has no queue, or no ledger yet."""
+
+    is_reached: Callable[[], bool]
+
+    def collect(self) -> Iterator[GaugeMetricFamily]:
+        yield _up(ledger=self.is_reached())
+
+
 @dataclass(frozen=True, eq=False)
 class Gauges(Collector):
     ledger: Ledger
@@ -22,14 +39,12 @@ class Gauges(Collector):
     tasks: Sequence[str]  # reported even while they have no job
 
     def collect(self) -> Iterator[GaugeMetricFamily]:
-        up = GaugeMetricFamily("pillion_up", "Whether this process reaches it", labels=["part"])
         try:
             yield from self._of_ledger()
-            up.add_metric(["ledger"], 1)
+            reached = True
         except OutageError:
-            up.add_metric(["ledger"], 0)
-        up.add_metric(["broker"], self.queue.is_ready())
-        yield up
+            reached = False
+        yield _up(ledger=reached, broker=self.queue.is_ready())
         dead = self.queue.dead_letters()
         yield GaugeMetricFamily("pillion_dead_letters", "Messages in pillion.dead", dead)
         if (free := self.store.free_bytes()) < math.inf:
