@@ -93,4 +93,5 @@ def test_the_console_speaks_tls_and_keeps_its_cookie_to_that(serve, tmp_path):
     with httpx.Client(base_url=address, verify=trusting, trust_env=False, timeout=60) as rita:
         form = {"name": "rita", "password": PASSWORD, "csrf": field(rita.get("/sign-in"), "csrf")}
         assert "Secure" in rita.post("/sign-in", data=form).headers["Set-Cookie"]
-        assert rita.get("/api/studies").is_success
+        reply = rita.get("/api/studies").raise_for_status()
+        assert reply.headers["Strict-Transport-Security"] == "max-age=31536000"

@@ -42,6 +42,7 @@ HEADERS = {
     "X-Content-Type-Options": "nosniff",
     "Cache-Control": "no-store",
 }
+ONLY_HTTPS = {"Strict-Transport-Security": f"max-age={365 * 86_400}"}
 
 log = structlog.get_logger(role="console")
 
@@ -68,11 +69,12 @@ def console(site: Site) -> ASGIApp:
     app.mount("/static", StaticFiles(directory=Path(__file__).with_name("static")))
     for kind in (HTTPException, RequestValidationError, SafeError, Exception):
         app.add_exception_handler(kind, _explain)
+    headers = HEADERS | ONLY_HTTPS if site.is_https else HEADERS
 
     async def guarded(scope: Scope, receive: Receive, send: Send) -> None:
         async def with_headers(message: Message) -> None:
             if message["type"] == "http.response.start":
-                MutableHeaders(scope=message).update(HEADERS)
+                MutableHeaders(scope=message).update(headers)
             await send(message)
 
         await (_refusal(Request(scope), site) or app)(scope, receive, with_headers)
