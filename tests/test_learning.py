@@ -22,6 +22,7 @@ from pillion.state.audit import Entry
 from pillion.state.opening import open_ledger, open_queue, open_store
 from pillion.state.retention import Retention
 from pillion.state.reviews import Decided
+from pillion.state.search import Query
 from pillion.state.states import ANALYZE, LEARN
 from pillion.state.versions import VersionError
 from pillion.training_cases import TrainingCase
@@ -127,10 +128,24 @@ def test_an_accepted_nothing_found_teaches_that_there_is_nothing(site):
     np.testing.assert_equal(site.review("accepted"), [("accepted", np.zeros(SHAPE, bool))])
 
 
-def test_a_withheld_result_teaches_only_once_it_is_drawn(site):
+@pytest.mark.parametrize("drawn", [DRAWN, DRAWN & False], ids=["a lesion", "none"])
+def test_a_withheld_result_teaches_only_once_it_is_drawn(site, drawn):
     site.worker.doubt, series = "unsure", small_series()
     assert site.send(series) == site.review("accepted") == []
-    np.testing.assert_equal(site.send([by_highdicom(series, DRAWN)]), [("corrected", DRAWN)])
+    np.testing.assert_equal(site.send([by_highdicom(series, drawn)]), [("corrected", drawn)])
+
+
+def test_a_viewers_seg_leaves_the_study_filed_as_its_images_say(site):
+    filed = {"PatientName": "Łuk^Søren", "IssuerOfPatientID": "HERE", "StudyDescription": "Head"}
+    site.send(series := small_series(AccessionNumber="A-1", **filed))
+    (before,), seg = site.ledger.history.named([site.study]), by_highdicom(series, DRAWN)
+    for keyword in ("IssuerOfPatientID", "StudyDescription", "AccessionNumber"):
+        setattr(seg, keyword, "")
+    site.send([seg])
+    for words in ("a-1", "luk soren", "ŁUK søren"):
+        ((after, _),) = site.ledger.search.page(Query(words, words), 9)
+    assert after.description == "Head"
+    assert after.patient == before.patient == site.ledger.cases.all()[0].patient
 
 
 def test_the_latest_correction_outranks_any_verdict_and_makes_no_new_result(site):

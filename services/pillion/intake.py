@@ -24,6 +24,7 @@ ALERTS = {
     "pixels": "an image came again with other pixels",
     "study": "an image is also in another study",
 }
+ANNOTATIONS = {"SEG", "SR", "PR", "KO", "DOC", "RTSTRUCT", "ANN", "REG"}
 OUT_OF_RESOURCES, CANNOT_UNDERSTAND = 0xA700, 0xC000
 
 log = structlog.get_logger(role="listener")
@@ -52,7 +53,9 @@ class Intake:
             raise RefusalError(CANNOT_UNDERSTAND, str(error)) from None
         study = study_id(instance.study_uid)
         key, filing = self.store.put(study, data), _filing(instance.header)
-        arrival = Arrival(study, instance.study_uid, instance.sop_uid, key, _lot(instance), filing)
+        uids = instance.study_uid, instance.sop_uid
+        annotates = text(instance.header, "Modality") in ANNOTATIONS
+        arrival = Arrival(study, *uids, key, _lot(instance), filing, annotates)
         try:
             known = self.images.add(arrival, wait, self.settings.max_study_images)
         except StudyFullError as error:

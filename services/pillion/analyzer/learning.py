@@ -93,8 +93,9 @@ class Learner:
             for one in details.objects:
                 if (one.result, one.kind) == (result.number, "seg") and one.key:
                     own |= next(self._drawn(study, [self._read(one.key)], source, knowledge), False)
-            drawn = next(self._drawn(study, reversed(saved), source, knowledge), own)
-            if (drawn != own).any():
+            drawn = next(self._drawn(study, reversed(saved), source, knowledge), None)
+            withheld = result.outcome == Outcome.UNRELIABLE  # so even an empty outline is news
+            if drawn is not None and (withheld or (drawn != own).any()):
                 yield result.analysis, loaded, "corrected", drawn
             elif _is_vouched_for(details, result, source):
                 yield result.analysis, loaded, "accepted", own

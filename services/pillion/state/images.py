@@ -8,7 +8,7 @@ from sqlalchemy import bindparam, delete, literal, select, update
 from pillion.logs import SafeError
 from pillion.state.database import Database
 from pillion.state.jobs import Jobs
-from pillion.state.search import searchable
+from pillion.state.search import findable
 from pillion.state.states import ANALYZE, TRANSITIONS, Event
 from pillion.state.tables import alerts, images, objects, results, studies
 
@@ -41,7 +41,7 @@ class Filing:
     @property
     def columns(self) -> dict[str, str | None]:
         known_by = (self.patient_name, self.patient_id, self.accession)
-        return vars(self) | {"words": searchable(" ".join(filter(None, known_by)))}
+        return vars(self) | {"words": findable(" ".join(filter(None, known_by)))}
 
 
 @dataclass(frozen=True)
@@ -52,6 +52,7 @@ class Arrival:
     key: str
     lot: str | None = None
     filing: Filing = Filing()
+    annotates: bool = False  # as a viewer's SEG does, with only a part of the study's details
 
 
 @dataclass(frozen=True)
@@ -85,10 +86,11 @@ class Images:
                 "failure": None,
                 "kept_since": None,
                 "images": count,
-                **image.filing.columns,
             }
+            filed = image.filing.columns
             first = {"id": study, "uid": image.study_uid, "first_image_at": self.now()}
-            db.execute(upsert(studies, *latest), first | latest)
+            changed = latest if image.annotates else latest | filed
+            db.execute(upsert(studies, *changed), first | latest | filed)
             row = {"study": study, "sop_uid": image.sop_uid, "key": image.key, "lot": image.lot}
             db.execute(upsert(images, "key", "lot"), row)
             self.jobs.schedule(db, ANALYZE, study, self.now() + wait)

@@ -17,6 +17,7 @@ from pillion.state.tables import comments, deliveries, objects, results, studies
 WAITING = "waiting"  # in place of a verdict
 IN_PROGRESS = "in-progress"  # in place of an outcome
 FEW = 2000  # results, whose studies are sorted sooner than the others are passed over
+_PLAIN = str.maketrans(dict(zip("øłđðħıæœ", [*"olddhi", "ae", "oe"], strict=True)))
 
 # A result without findings to judge waits too, if a destination is to get it only after a review.
 _HELD = select(objects.c.result).join(deliveries).where(deliveries.c.status == Delivery.HELD)
@@ -31,6 +32,12 @@ def searchable(text: str) -> str:
     """So that "muller" finds Müller."""
     letters = unicodedata.normalize("NFKD", text.casefold())
     return "".join(letter for letter in letters if not unicodedata.combining(letter))
+
+
+def findable(text: str) -> str:
+    """What a search looks in. Unicode takes no stroke off a letter, so Søren is there twice."""
+    words = searchable(text)
+    return words if (plain := words.translate(_PLAIN)) == words else f"{words} {plain}"
 
 
 @dataclass(frozen=True)
