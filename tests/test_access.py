@@ -55,6 +55,14 @@ def test_throttling_passes_and_spares_the_owner_elsewhere(ledger, passes, clock)
     assert ledger.accounts.verify("rita", PASSWORD, "there")
 
 
+def test_a_burst_is_one_entry(ledger, clock):
+    ledger.audit.record(Entry("sam", "there", "sign in"))
+    for seconds in (0, 5, 6):
+        clock.now += seconds
+        ledger.audit.record_once(ENTRY, 10)
+    assert [one.at for one in ledger.audit.page("rita", "", None, 9)] == [1011, 1000]
+
+
 @pytest.mark.parametrize("change", ["DELETE FROM audit", "UPDATE audit SET account = 'other'"])
 def test_the_database_refuses_to_change_the_audit_log(ledger, change):
     ledger.audit.record(ENTRY)

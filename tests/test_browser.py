@@ -102,8 +102,12 @@ def test_a_day_at_the_console(start, pacs, tmp_path):
                     assert ("No mass effect." in page.content()) == (name == "gp")
                     assert page.locator(".stage img").count() > 0 or name == "otto"
                     expect(page.get_by_role("button", name="Accept and sign")).to_have_count(0)
-            page.close()
+            if name == "gp":
+                referrer = page
+            else:
+                page.close()
 
+        expect(referrer.get_by_text("the report counts. The outcome")).to_be_visible()
         reader.get_by_text("Change this decision").click()
         reader.get_by_role("button", name="Reject…").press("Enter")
         look(reader, "rejecting")
@@ -111,3 +115,4 @@ def test_a_day_at_the_console(start, pacs, tmp_path):
         expect(reader.locator("#results .tag.rejected")).to_be_visible()
         expect(reader.locator("p.text", has_text="Reason: An artifact.")).to_be_visible()
         look(reader, "rejected")
+        expect(referrer.get_by_text("There is no such study.")).to_be_visible()  # without a reload

@@ -5,6 +5,7 @@ import re
 from contextlib import closing
 from dataclasses import replace
 from io import BytesIO, StringIO
+from operator import methodcaller
 from zipfile import ZipFile
 
 import numpy as np
@@ -177,6 +178,7 @@ def test_text_stays_text_in_pages_and_spreadsheets(people):
     for page in (rita.get("/", params={"q": "<b>"}), rita.get(page_of(RELEASED))):
         assert "+1+1&lt;b&gt;" in page.text and not re.search('<b>"|<i>|<script>', page.text)
         assert "default-src 'self'" in page.headers["Content-Security-Policy"]
+        assert "Strict-Transport-Security" not in page.headers
     sheet = rita.get("/measurements.csv?review=accepted").content.decode("utf-8-sig")
     (row,) = csv.DictReader(StringIO(sheet))
     assert row["patient_name"] == f"'{TYPED}" and row["accession"] == "'=2"
@@ -221,6 +223,9 @@ def test_guessing_is_throttled_even_for_the_right_password(site, people):
     guesser = Person(site)
     replies = [guesser.sign_in("vic", one) for one in [*"abcde", PASSWORD]]
     assert [reply.status_code for reply in replies] == [401] * 5 + [429]
+    guesser.sign_in("vic")
+    details = [one.detail for one in site.ledger.audit.page("vic", "", None, 9)]
+    assert details == ["throttled", *[""] * 5]
     people["ada"].submit("/users/change", name="vic", password="a new password")
     assert guesser.sign_in("vic", "a new password").status_code == 303
 
@@ -292,6 +297,35 @@ def test_every_view_export_and_decision_is_in_the_audit_log(site, people):
     actions = {row["action"] for row in csv.DictReader(StringIO(sheet.text))}
     assert {"view study", "view images", "export summary", "accept result"} <= actions
     assert not re.search("ller|A-17|Röntgen|horse", site.log.read_text())
+
+
+def test_refusals_and_what_is_shown_in_passing_are_in_the_audit_log(site, people):
+    def recorded(name, request):
+        last = site.ledger.audit.page("", "", None, 1)[0].number
+        request(people[name])
+        entries = site.ledger.audit.page(name, "", None, 9)[::-1]
+        return [(one.action, one.study) for one in entries if one.number > last]
+
+    draft, earlier = (study_id(one[0].StudyInstanceUID) for one in (DRAFT, EARLIER))
+    for name, path, study in [
+        ("gp", page_of(DRAFT), draft),
+        ("otto", f"{result_of(people['ada'], DRAFT)}/dicom.zip", draft),
+        ("otto", "/?since=2026-01-01", None),
+    ]:
+        assert recorded(name, methodcaller("get", path)) == [("refused", study)]
+    assert recorded("sam", methodcaller("post", "/sign-out")) == [("refused", None)]
+    shown = recorded("sam", methodcaller("get", page_of(DRAFT)))
+    assert shown == [("view study", draft), ("view measurements", earlier)]
+    shown = recorded("sam", lambda sam: sam.submit(f"/api{page_of(EARLIER)}/retry"))
+    assert shown == [("retry", earlier), ("view study", earlier)]
+    site.settle(EARLIER)
+
+
+def test_a_blanked_text_is_not_signed_as_the_draft_had_it(people):
+    longest = "line\r\n" * 1600  # as a browser counts
+    reply = people["rita"].review(DRAFT, "accepted", findings=" \r\n", impression=longest)
+    assert reply.status_code == 422 and "was blank" in reply.text and "line\nline" in reply.text
+    assert people["rita"].study(DRAFT)["results"][0]["verdict"] is None
 
 
 def test_an_upload_stays_in_the_console_and_a_bad_file_says_why(site, people):

@@ -7,6 +7,7 @@ from enum import StrEnum, auto
 from typing import Annotated, Any
 
 from fastapi import Depends, HTTPException, Request
+from fastapi.concurrency import run_in_threadpool
 from fastapi.security import HTTPAuthorizationCredentials, HTTPBearer
 
 from pillion.console.site import OfSite, Site
@@ -51,6 +52,11 @@ class Visitor:
     def record(self, action: str, study: str | None = None, detail: str = "") -> None:
         """Before the answer leaves: what cannot be recorded is not shown."""
         self.site.ledger.audit.record(self.entry(action, study, detail))
+
+    def refusal(self, error: HTTPException, detail: str, study: str | None = None) -> HTTPException:
+        """To raise."""
+        self.record("refused", study, detail)
+        return error
 
 
 def address_of(request: Request) -> str:
@@ -103,7 +109,10 @@ def _visitor(
 
 
 async def _checked(request: Request, visitor: Annotated[Visitor, Depends(_visitor)]) -> Visitor:
-    await check_form(request)
+    try:
+        await check_form(request)
+    except HTTPException as error:
+        raise await run_in_threadpool(visitor.refusal, error, "a form without its token") from None
     return visitor
 
 
@@ -113,8 +122,10 @@ SignedIn = Annotated[Visitor, Depends(_checked)]
 def _with(right: Right) -> Any:
     def check(request: Request, visitor: SignedIn) -> Visitor:
         if not visitor.may(right):
-            visitor.record("refused", detail=request.scope["route"].path)
-            raise HTTPException(403, "Your role does not allow this.")
+            name = request.path_params.get("name") or request.path_params.get("uid")
+            study = visitor.site.study(name) if name else None
+            error = HTTPException(403, "Your role does not allow this.")
+            raise visitor.refusal(error, request.scope["route"].path, study.id if study else None)
         return visitor
 
     return Depends(check)

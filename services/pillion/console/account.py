@@ -23,6 +23,7 @@ def change_password(request: Request, visitor: SignedIn, old: Password, new: Pas
     accounts, name = visitor.site.ledger.accounts, visitor.account.name
     try:
         if not accounts.verify(name, old, visitor.address):
+            visitor.record("refused", detail="a wrong current password")
             raise AccountError("The current password is not right.")
         accounts.change(name, visitor.entry("change account"), password=new)
     except AccountError as error:

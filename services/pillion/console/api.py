@@ -35,15 +35,16 @@ def study(visitor: SignedIn, uid: Uid) -> FullStudyView:
 @router.post("/studies/{uid}/retry", status_code=202)
 def retry(visitor: Operator, uid: Uid) -> FullStudyView:
     """Run a study again, and offer its refused results again. What succeeded stands."""
-    return queue_again(uid, visitor)
+    return study(visitor, queue_again(uid, visitor))
 
 
-def queue_again(name: str, visitor: Visitor) -> FullStudyView:
-    study = Opened(name, visitor).study.id
+def queue_again(name: str, visitor: Visitor) -> str:
+    """Gives the study's id."""
+    study: str = Opened(name, visitor).study.id
     visitor.record("retry", study)
     if not visitor.site.ledger.jobs.retry(study):
         raise HTTPException(410, "Its files have been deleted. Send it from the PACS again.")
-    return Opened(study, visitor).view()
+    return study
 
 
 @router.get("/openapi.json", include_in_schema=False)

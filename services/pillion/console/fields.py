@@ -17,7 +17,8 @@ def _clean(text: str) -> str:
     return re.sub(r"[\x00-\x09\x0b-\x1f\x7f]", " ", text.replace("\r\n", "\n")).strip()
 
 
-Text = Annotated[str, StringConstraints(max_length=LONGEST_TEXT), AfterValidator(_clean)]
+# Cleaned first: a browser counts a line break as one character, and sends two.
+Text = Annotated[str, AfterValidator(_clean), StringConstraints(max_length=LONGEST_TEXT)]
 Line = Annotated[str, StringConstraints(max_length=200), AfterValidator(_clean)]
 TextField = Annotated[Text, Form()]
 LineField = Annotated[Line, Form()]

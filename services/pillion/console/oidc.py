@@ -51,6 +51,8 @@ def install(app: FastAPI, site: Site) -> None:
     async def failed(request: Request, error: Exception) -> Response:
         log.warning("sign-in through the identity provider failed", cause=describe(error))
         problem = "The identity provider did not sign you in. Try again, or ask an administrator."
+        entry = Entry("", address_of(request), "failed sign-in", detail="identity provider")
+        await run_in_threadpool(site.ledger.audit.record_once, entry, FLOW_SECONDS)
         return await run_in_threadpool(sign_in_page, request, site, "/", 401, problem)
 
     @app.get("/sign-in/oidc", include_in_schema=False)

@@ -63,7 +63,7 @@ def next_to_review(visitor: Reviewer, after: Line = "") -> Response:
 
 @router.post("/studies/{name}/retry")
 def retry(visitor: Operator, name: str) -> Response:
-    return redirect(f"/studies/{queue_again(name, visitor).id}")
+    return redirect(f"/studies/{queue_again(name, visitor)}")
 
 
 def study_page(request: Request, opened: Opened, status: int = 200, **unsaved: Any) -> Response:
@@ -73,7 +73,8 @@ def study_page(request: Request, opened: Opened, status: int = 200, **unsaved: A
     if request.headers.get(REFRESH_HEADER) == stamp:
         return Response(status_code=204)
     others = _other_studies(view, visitor)
-    visitor.record("view study", view.id, ", ".join(f"beside {one.id}" for one in others))
+    beside = (visitor.entry("view measurements", one.id, f"beside {view.id}") for one in others)
+    visitor.site.ledger.audit.record(visitor.entry("view study", view.id), *beside)
     accounts = visitor.site.ledger.accounts.all() if visitor.may(Right.COMMENT) else []
     people = (one for one in accounts if one != visitor.account and not one.disabled)
     return render(

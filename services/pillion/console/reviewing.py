@@ -9,7 +9,7 @@ from fastapi import APIRouter, Form, HTTPException, Request, Response
 from sqlalchemy import Row
 
 from pillion.console.access import RIGHTS, Commenter, Reviewer, Right
-from pillion.console.fields import LineField, Number, TextField
+from pillion.console.fields import LineField, Number, Text, TextField
 from pillion.console.pages import rules_stamp, study_page
 from pillion.console.rendering import redirect
 from pillion.console.views import Opened
@@ -39,19 +39,26 @@ def review(
     number: Number,
     verdict: Annotated[Verdict, Form()],
     replaces: LineField,
-    findings: TextField = "",
-    impression: TextField = "",
+    findings: Annotated[Text | None, Form()] = None,  # left out, it stays as drafted
+    impression: Annotated[Text | None, Form()] = None,
     reason: TextField = "",
     rules_seen: LineField = "",
 ) -> Response:
-    opened, texts = Opened(name, visitor), {"Findings": findings, "Impression": impression}
+    opened, given = Opened(name, visitor), {"Findings": findings, "Impression": impression}
+    texts = {heading: text for heading, text in given.items() if text is not None}
+
+    def refused(status: int, problem: str) -> Response:
+        typed = {heading: text for heading, text in (texts | {"Reason": reason}).items() if text}
+        return study_page(request, Opened(name, visitor), status, problem=problem, typed=typed)
+
+    if verdict is Verdict.ACCEPTED and not all(texts.values()):
+        return refused(422, "A part of the report was blank.")
     try:
         if any(one.number == number and rules_stamp(one) != rules_seen for one in opened.results):
             raise StaleReviewError("Other signs were entered while you had this result open.")
         _decide(opened, number, verdict, replaces, texts, reason)
     except StaleReviewError as stale:
-        typed = {heading: text for heading, text in (texts | {"Reason": reason}).items() if text}
-        return study_page(request, Opened(name, visitor), 409, problem=str(stale), typed=typed)
+        return refused(409, str(stale))
     return redirect(f"/studies/{opened.study.id}")
 
 
@@ -78,7 +85,7 @@ def _decide(
     if not row or not reports or not reports[0].key:
         raise StaleReviewError("This result has been replaced, or its files have been deleted.")
     drafted = [one for one in as_sections(row.document["report"]) if one[0] != "Notice"]
-    sections: Sections = [(heading, texts.get(heading) or text) for heading, text in drafted]
+    sections: Sections = [(heading, texts.get(heading, text)) for heading, text in drafted]
     edited = verdict is Verdict.ACCEPTED and sections != drafted
     if verdict is Verdict.REJECTED:
         sections = [("Impression", f"{WITHDRAWN} Reason: {reason}" if reason else WITHDRAWN)]

@@ -2,6 +2,7 @@
 
 import re
 import secrets
+from dataclasses import replace
 
 from fastapi import APIRouter, Depends, Request, Response
 
@@ -9,7 +10,7 @@ from pillion.console.access import COOKIE, SignedIn, address_of, check_form, for
 from pillion.console.fields import Line, LineField, Password, Text, TextField
 from pillion.console.rendering import redirect, render
 from pillion.console.site import OfSite, Site
-from pillion.state.accounts import Account, ThrottledError
+from pillion.state.accounts import THROTTLE_SECONDS, Account, ThrottledError
 from pillion.state.audit import Entry
 from pillion.state.passes import SESSION_SECONDS, digest_of
 
@@ -26,14 +27,16 @@ def sign_in(
     request: Request, site: OfSite, name: LineField, password: Password, to: TextField = "/"
 ) -> Response:
     accounts, address = site.ledger.accounts, address_of(request)
+    known = name.casefold() in [one.name for one in accounts.all()]  # or it may be a password
+    failed = Entry(name.casefold() if known else "", address, "failed sign-in")
     try:
         account = accounts.verify(name, password, address)
-    except ThrottledError as error:
+    except ThrottledError as error:  # these cost the caller nothing, so they must not fill the log
+        site.ledger.audit.record_once(replace(failed, detail="throttled"), THROTTLE_SECONDS)
         return sign_in_page(request, site, to, 429, str(error), name)
     if account:
         return begin_session(request, site, account, to)
-    known = name.casefold() in [one.name for one in accounts.all()]  # or it may be a password
-    site.ledger.audit.record(Entry(name.casefold() if known else "", address, "failed sign-in"))
+    site.ledger.audit.record(failed)
     return sign_in_page(request, site, to, 401, "That name and password do not fit.", name)
 
 

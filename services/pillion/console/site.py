@@ -3,11 +3,13 @@
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass
 from functools import cached_property, lru_cache
-from typing import Annotated
+from typing import Annotated, Any
 
 from fastapi import Depends, Request
+from sqlalchemy import Row
 
 from pillion.config import Settings
+from pillion.logs import study_id
 from pillion.reports.preview import Preview
 from pillion.reports.rules.bases import RuleBase
 from pillion.reports.wording import Wording
@@ -30,6 +32,10 @@ class Site:
     def preview(self) -> Callable[[str], Preview]:
         """By its key. No file is ever overwritten, so none goes stale."""
         return lru_cache(PREVIEWS_KEPT)(lambda key: Preview(self.store.get(key)))
+
+    def study(self, name: str) -> Row[Any] | None:
+        """By its id or UID."""
+        return next(iter(self.ledger.history.named([name.replace("\0", ""), study_id(name)])), None)
 
     @property
     def is_https(self) -> bool:

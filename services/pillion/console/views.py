@@ -11,7 +11,6 @@ from sqlalchemy import Row
 from pillion.console.access import Right, Visitor
 from pillion.console.fields import Filters
 from pillion.console.timeline import Event, moment, timeline
-from pillion.logs import study_id
 from pillion.reports.result import Outcome, Verdict
 from pillion.state.history import Details
 from pillion.state.search import Query
@@ -34,6 +33,7 @@ class ResultView(BaseModel):
 
 class FullResultView(ResultView):
     reviewer: str | None = None
+    edited: bool | None = Field(None, description="The report then counts, and not `findings`")
     report: str | None = Field(None, description="After a review, the verified text")
     summary: str | None = None
     rules: dict[str, Any] | None = Field(None, description="As in result.json")
@@ -82,7 +82,8 @@ def query_of(filters: Filters, visitor: Visitor) -> Query:
     """An operator cannot search by patient or study date: a hit would give them away."""
     clinical = visitor.may(Right.PATIENTS)
     if not clinical and (filters.patient or filters.since or filters.until):
-        raise HTTPException(403, "Your role cannot search by patient or study date.")
+        error = HTTPException(403, "Your role cannot search by patient or study date.")
+        raise visitor.refusal(error, "a search by patient or date")
     asked = filters.review == "asked"
     return Query(
         words=filters.q if clinical else "",
@@ -116,19 +117,23 @@ class Opened:
     """One study, by its id or UID. What the visitor may not see does not exist."""
 
     def __init__(self, name: str, visitor: Visitor) -> None:
-        ledger, self.visitor = visitor.site.ledger, visitor
-        found = ledger.history.named([name.replace("\0", ""), study_id(name)])
-        self.details: Details = ledger.history.details(found[0].id if found else "")
+        missing = HTTPException(404, "There is no such study.")
+        if not (study := visitor.site.study(name)):
+            raise missing
+        self.study, self.visitor = study, visitor
+        self.details: Details = visitor.site.ledger.history.details(study.id)
         drafts = visitor.may(Right.DRAFTS)
         standing = (one for one in self.details.results if one.stands)
         self.results = [one for one in standing if drafts or one.verdict == Verdict.ACCEPTED]
-        if not found or not (drafts or self.results):
-            raise HTTPException(404, "There is no such study.")
-        self.study = found[0]
+        if not (drafts or self.results):
+            raise visitor.refusal(missing, "a study that is not released", study.id)
 
     def result(self, number: int) -> Row[Any]:
         if not (own := [one for one in self.results if one.number == number]):
-            raise HTTPException(404, "There is no such result, or a new one has replaced it.")
+            missing = HTTPException(404, "There is no such result, or a new one has replaced it.")
+            if any(one.number == number and one.stands for one in self.details.results):
+                raise self.visitor.refusal(missing, "a result that is not released", self.study.id)
+            raise missing
         return own[0]
 
     def files(self, result: Row[Any]) -> dict[str, str]:
@@ -159,7 +164,7 @@ class Opened:
             return {}
         reviews = [one._asdict() for one in self.details.reviews if one.result == result.number]
         last = reviews[-1] if reviews else result.document
-        texts = {name: last.get(name) for name in ("reviewer", "report", "summary")}
+        texts = {name: last.get(name) for name in ("reviewer", "edited", "report", "summary")}
         return texts | {"rules": result.document.get("rules")}
 
 

@@ -4,10 +4,12 @@ import getpass
 from collections.abc import Callable
 from dataclasses import dataclass
 
-from sqlalchemy import Connection, insert, select
+from sqlalchemy import Connection, func, insert, select
 
 from pillion.state.database import Database, Rows
 from pillion.state.tables import audit
+
+LATEST = 1000
 
 
 @dataclass(frozen=True)
@@ -40,8 +42,11 @@ class Audit:
     def record_once(self, entry: Entry, seconds: float) -> None:
         """For what comes in bursts, such as the slices of one series."""
         # Found by the study alone: given the choice, SQLite would read all of the account's.
+        # Entries without a study are too many for that, so only the log's end is read.
+        last = select(func.max(audit.c.number)).scalar_subquery()
+        near = audit.c.study == entry.study if entry.study else audit.c.number > last - LATEST
         recent = select(*(audit.c[name] for name in vars(entry))).where(
-            audit.c.study == entry.study, audit.c.at > self.now() - seconds
+            near, audit.c.at > self.now() - seconds
         )
         if entry not in (Entry(**row._asdict()) for row in self.database.rows(recent)):
             self.record(entry)

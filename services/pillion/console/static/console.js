@@ -23,6 +23,8 @@ async function refresh(asked) {
   if (turn !== latest) return;
   document.querySelector("#offline").hidden = Boolean(reply && reply.status < 500);
   if (reply?.status === 401 || reply?.redirected) return expire();
+  // A result that was taken back from its reader must not stay on their screen.
+  if ([403, 404].includes(reply?.status)) return location.replace(main.dataset.address ?? location.href);
   if (reply?.status === 200 && text) update(new DOMParser().parseFromString(text, "text/html"));
 }
 
