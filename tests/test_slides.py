@@ -123,6 +123,9 @@ def specimen(**attributes):
         (specimen(SpecimenShortDescription="Left breast core, H&E"), "histology"),
         ({"SeriesDescription": "FNA smear"}, "cytology"),
         ({"SeriesDescription": "FNA cell block"}, "histology"),
+        ({"SeriesDescription": "Core, H&E", "StudyDescription": "FNA and biopsy"}, "histology"),
+        ({"SeriesDescription": "Smear", "StudyDescription": "Histology"}, "cytology"),
+        ({"StudyDescription": "FNA"}, "cytology"),
         ({"SeriesDescription": "Ki-67"}, "not hematoxylin and eosin"),
         ({"BodyPartExamined": None}, "not known to show breast tissue"),
         ({"BodyPartExamined": "COLON", "StudyDescription": "Breast clinic"}, "not known to show"),
@@ -181,6 +184,7 @@ def test_each_region_of_a_slide_is_read_at_its_middle_focal_plane():
         "1.3": "the slide in series 1 (scan 1)",
         "1.4": "the slide in series 1 (scan 2)",
     }
+    assert len(routed([scan(1, 20, 0), scan(2, 20, 0)]).sources) == 2
 
 
 def test_sparse_tiles_come_from_one_optical_path_and_the_middle_focal_plane():

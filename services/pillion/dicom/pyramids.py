@@ -59,8 +59,11 @@ def levels_of(pyramid: Iterable[Instance]) -> list[Level]:
 
 def regions(levels: Iterable[Level]) -> list[Level]:
     """Of levels at one scale, the middle focal plane of each place on the glass."""
-    stacks = _grouped(levels, lambda own: (*_corner(own), *size_of(own)))
-    return [sorted(stack, key=_height)[len(stack) // 2] for stack in stacks]
+    found = []
+    for stack in _grouped(levels, lambda own: (*_corner(own), *size_of(own))):
+        planes = _grouped(sorted(stack, key=_height), lambda own: str(_height(own)))
+        found += planes[len(planes) // 2]  # a converter may give all its pictures one place
+    return found
 
 
 def size_of(level: Level) -> list[float]:

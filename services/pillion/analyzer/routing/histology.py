@@ -44,6 +44,7 @@ _NOT_BREAST = re.compile(
 _CYTOLOGY = re.compile(
     r"[cz][yi]tol[oó]g|smear|aspira|\bFNA[BC]?\b|papanicol|giemsa|diff.?qui", re.I
 )
+_SECTION = re.compile(r"histol|section|\bcores?\b|paraffin|FFPE|excis|vacuum", re.I)
 _CELL_BLOCK = re.compile(r"cell.?block", re.I)
 _OTHER_STAIN = re.compile(
     r"immun|\bIHC\b|\bDAB\b|\bF?ISH\b|ki.?67|her.?2"
@@ -131,8 +132,11 @@ def _of_slide(header: Dataset) -> str:
 
 
 def _is_cytology(header: Dataset) -> bool:
-    said = f"{_of_slide(header)} {descriptions(header)}"
-    return bool(_CYTOLOGY.search(said)) and not _CELL_BLOCK.search(said)
+    """A study may hold both kinds, so the slide's own words come first."""
+    own = _of_slide(header)
+    said = f"{own} {descriptions(header)}"
+    smear = _CYTOLOGY.search(own) or (_CYTOLOGY.search(said) and not _SECTION.search(said))
+    return bool(smear) and not _CELL_BLOCK.search(said)
 
 
 def _is_tiled(header: Dataset) -> bool:
