@@ -1,11 +1,18 @@
 """What a decision sends, and to whom."""
 
 from contextlib import closing
+from copy import deepcopy
+from dataclasses import replace
 from datetime import datetime
 
 import pytest
+from highdicom import sr
+from pydicom.sr.codedict import codes
 
 from pillion.demo.pacs import StandInPacs, free_port
+from pillion.dicom.identity import identity
+from pillion.dicom.provenance import Predecessor, Provenance
+from pillion.dicom.verified_report import build_verified_report
 from pillion.reports.result import Review, Verdict
 from pillion.state.audit import Entry
 from pillion.state.images import Arrival
@@ -15,7 +22,7 @@ from pillion.state.search import WAITING, Query
 from pillion.state.states import ANALYZE, Delivery, delivery_task
 from tests.support.console import Person, add_people, page_of
 from tests.support.outputs import dciodvfy_errors, pixelmed_complaints, printed
-from tests.support.studies import by_modality, content, head, values
+from tests.support.studies import by_modality, content, head, of_kind, values
 
 HELD = {"pacs": (), "portal": ("summary",), "archive": ("seg", "report", "summary")}
 
@@ -140,6 +147,21 @@ def test_reviews_reach_the_pacs_as_valid_objects_that_name_reviewer_and_predeces
             content(rejected, "Impression")[0].TextValue
         )
         assert not [e for one in pacs.received[4:] for e in dciodvfy_errors(one, tmp_path)]
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("edited", [False, True])
+def test_a_findings_code_is_signed_only_with_the_text_that_states_it(head_output, edited):
+    (draft,) = deepcopy(of_kind(head_output, "report"))
+    coded = sr.CodeContentItem(codes.DCM.Finding, codes.SCT.Mass, "CONTAINS")
+    draft.ContentSequence[-1].ContentSequence.append(coded)
+    review = Review(Verdict.ACCEPTED, "Rita", datetime.now().astimezone(), edited)
+    before = Predecessor(1, draft.SeriesInstanceUID, draft.SOPInstanceUID)
+    provenance = Provenance(replace(head_output.result, review=review), "", identity(draft), before)
+    report = build_verified_report(provenance, draft, [("Findings", "None.")], "A\\B\n").dataset
+    kinds = {one.ValueType for one in report.ContentSequence[-1].ContentSequence}
+    assert ("CODE" in kinds) != edited
+    assert report.VerifyingObserverSequence[0].VerifyingOrganization == "A/B"
 
 
 def predecessor(report):

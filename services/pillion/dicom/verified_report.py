@@ -28,7 +28,8 @@ def build_verified_report(
 
     content = list(report.ContentSequence)
     evaluations = next(one for one in content if _is(one, QUALITATIVE_EVALUATIONS.value))
-    coded = [one for one in evaluations.ContentSequence if accepted and one.ValueType != "TEXT"]
+    vouched = accepted and not review.edited  # an edit may deny what a code would go on asserting
+    coded = [one for one in evaluations.ContentSequence if vouched and one.ValueType != "TEXT"]
     evaluations.ContentSequence = [*text_items(provenance, sections), *coded]
     if not accepted:
         content = [one for one in content if not _is(one, codes.DCM.ImagingMeasurements.value)]
@@ -39,7 +40,8 @@ def build_verified_report(
     report.ContentSequence = [*content[:place], *person, *content[place:]]
 
     observer = Dataset()
-    observer.VerifyingObserverName, observer.VerifyingOrganization = name, organization[:64]
+    observer.VerifyingObserverName = name
+    observer.VerifyingOrganization = " ".join(organization.replace("\\", "/").split())[:64]
     observer.VerificationDateTime = f"{review.at:%Y%m%d%H%M%S%z}"
     observer.VerifyingObserverIdentificationCodeSequence = []
     report.VerifyingObserverSequence = [observer]
