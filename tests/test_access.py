@@ -1,5 +1,6 @@
 """Sessions, throttling and the audit log in both databases, and signing in by OpenID Connect."""
 
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import closing
 
 import pytest
@@ -59,7 +60,8 @@ def test_a_burst_is_one_entry(ledger, clock):
     ledger.audit.record(Entry("sam", "there", "sign in"))
     for seconds in (0, 5, 6):
         clock.now += seconds
-        ledger.audit.record_once(ENTRY, 10)
+        with ThreadPoolExecutor(4) as requests:
+            list(requests.map(ledger.audit.record_once, [ENTRY] * 4, [10] * 4))
     assert [one.at for one in ledger.audit.page("rita", "", None, 9)] == [1011, 1000]
 
 

@@ -12,10 +12,12 @@ import numpy as np
 import pytest
 from PIL import Image
 
+from pillion.console.administration import CASES_LISTED
 from pillion.demo.pacs import StandInPacs, free_port
 from pillion.demo.series import flair_series
 from pillion.dicom.instances import encode
 from pillion.logs import study_id
+from pillion.state.cases import StoredCase
 from pillion.state.jobs import move
 from pillion.state.results import StoredResult
 from pillion.state.states import ANALYZE, Event
@@ -319,6 +321,18 @@ def test_refusals_and_what_is_shown_in_passing_are_in_the_audit_log(site, people
     shown = recorded("sam", lambda sam: sam.submit(f"/api{page_of(EARLIER)}/retry"))
     assert shown == [("retry", earlier), ("view study", earlier)]
     site.settle(EARLIER)
+
+
+def test_a_case_beyond_the_listed_ones_can_be_found_and_dropped(site, people):
+    ada, old, new = people["ada"], *(study_id(one[0].StudyInstanceUID) for one in (EARLIER, DRAFT))
+    for study, count in ((old, 1), (new, CASES_LISTED)):
+        cases = [StoredCase(str(n), "brain", "accepted", "", "cases/none") for n in range(count)]
+        site.ledger.cases.replace(study, cases)
+    page = ada.get("/models").text
+    assert "200 of 201 cases" in page and old not in page
+    assert f'"hidden" name="study" value="{old}"' in ada.get("/models", params={"study": old}).text
+    ada.submit("/cases/drop", study=old)
+    assert {one.study for one in site.ledger.cases.all()} == {new}
 
 
 def test_a_blanked_text_is_not_signed_as_the_draft_had_it(people):

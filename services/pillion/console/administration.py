@@ -102,7 +102,7 @@ def audit(
 
 
 @router.get("/models")
-def models(request: Request, visitor: Administrator) -> Response:
+def models(request: Request, visitor: Administrator, study: Line = "") -> Response:
     ledger = visitor.site.ledger
     cases, used = ledger.cases.all(), [one.name for one in ledger.versions.in_use().values()]
     return render(
@@ -111,7 +111,8 @@ def models(request: Request, visitor: Administrator) -> Response:
         versions=ledger.versions.all(),
         used=used,
         counts=Counter(one.analysis for one in cases),
-        cases=cases[::-1][:CASES_LISTED],
+        cases=[one for one in cases[::-1] if study in ("", one.study)][:CASES_LISTED],
+        study=study,
     )
 
 

@@ -48,8 +48,14 @@ class Audit:
         recent = select(*(audit.c[name] for name in vars(entry))).where(
             near, audit.c.at > self.now() - seconds
         )
-        if entry not in (Entry(**row._asdict()) for row in self.database.rows(recent)):
-            self.record(entry)
+
+        def is_new(rows: Rows) -> bool:
+            return entry not in (Entry(**row._asdict()) for row in rows)
+
+        if is_new(self.database.rows(recent)):
+            with self.database.write("a burst") as db:  # its requests come at the same moment
+                if is_new(db.execute(recent).all()):
+                    append(db, entry, self.now())
 
     def page(self, account: str, study: str, before: int | None, limit: int) -> Rows:
         """The latest first. An empty `account` or `study` is any."""
