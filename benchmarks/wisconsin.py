@@ -8,7 +8,8 @@ import numpy as np
 from sklearn.datasets import load_breast_cancer
 from sklearn.model_selection import StratifiedKFold
 
-from pillion.reports.rules.bases import Term, read_rule_bases
+from pillion.reports.rules.bases import Term
+from pillion.reports.rules.files import read_rule_bases
 from pillion.reports.rules.reasoning import reason
 
 

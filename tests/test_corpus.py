@@ -14,7 +14,8 @@ from pynetdicom import AE
 from scipy import ndimage
 
 from pillion.demo.pacs import free_port
-from pillion.dicom.instances import read_instance, text
+from pillion.dicom.attributes import text
+from pillion.dicom.instances import read_instance
 from pillion.dicom.pixels import brightness, colors, stored_values
 from pillion.dicom.planes import decode_instance
 from pillion.dicom.sources import Source

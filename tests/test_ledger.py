@@ -11,6 +11,7 @@ from sqlalchemy import insert
 
 from pillion.analyzer.role import Analyzer
 from pillion.config import ConfigError, Settings
+from pillion.state.cases import StoredCase
 from pillion.state.images import Arrival, Known, StudyFullError
 from pillion.state.jobs import LEASE_SECONDS
 from pillion.state.ledger import Ledger
@@ -238,3 +239,12 @@ def test_a_newer_ledger_is_left_alone(ledger, place):
         db.execute(insert(formats).values(version=99))
     with pytest.raises(ConfigError, match="newer Pillion"):
         Ledger(place)
+
+
+def test_an_overtaken_job_keeps_no_training_case(ledger, clock):
+    clock.now += 10
+    job, case = ledger.jobs.claim(ANALYZE, "a"), StoredCase("s", "brain", "accepted", "d", "key")
+    ledger.jobs.retry("a")
+    assert ledger.cases.replace("a", [case], job) == ["key"] and not ledger.cases.all()
+    assert not ledger.cases.replace("a", [case], ledger.jobs.claim(ANALYZE, "a"))
+    assert ledger.cases.of("a") == [case]

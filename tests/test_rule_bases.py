@@ -8,7 +8,8 @@ from hypothesis import strategies as st
 
 from benchmarks.wisconsin import cross_validated
 from pillion.config import ConfigError
-from pillion.reports.rules.bases import SHIPPED, SignError, check_for_any, read_rule_bases
+from pillion.reports.rules.bases import SignError, check_for_any
+from pillion.reports.rules.files import SHIPPED, read_rule_bases
 from pillion.reports.rules.reasoning import beside_classifier, explained, reason
 from tests.support.processes import pillion
 

@@ -17,7 +17,7 @@ from pillion.dicom.identity import printed_names
 from pillion.reports.knowledge import analyses, knowledge_for
 from pillion.reports.picture import Picture
 from pillion.reports.result import Axis, Extent, Finding, Outcome, Result, Side
-from pillion.reports.rules.bases import read_rule_bases
+from pillion.reports.rules.files import read_rule_bases
 from pillion.reports.rules.reasoning import reasoned
 from pillion.reports.summary import summarize
 from pillion.reports.summary_pdf import Addressee, render_summary

@@ -24,7 +24,8 @@ from pillion.dicom.provenance import KINDS
 from pillion.logs import describe, study_id
 from pillion.reports.nuclei import FILES
 from pillion.reports.result import ANALYZED, Outcome, Result
-from pillion.reports.rules.bases import check_for_any, read_rule_bases
+from pillion.reports.rules.bases import check_for_any
+from pillion.reports.rules.files import read_rule_bases
 from pillion.reports.text import caption
 from pillion.reports.wording import site_wording
 

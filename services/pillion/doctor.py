@@ -11,7 +11,7 @@ from pydicom import uid
 
 from pillion.config import ConfigError, Destination, Settings
 from pillion.logs import SafeError
-from pillion.reports.rules.bases import read_rule_bases
+from pillion.reports.rules.files import read_rule_bases
 from pillion.reports.wording import site_wording
 from pillion.roles import UserRole
 from pillion.sender.c_store import CStore

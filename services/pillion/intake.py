@@ -12,8 +12,9 @@ from pydicom import Dataset
 
 from pillion import metrics
 from pillion.config import Settings
+from pillion.dicom.attributes import text
 from pillion.dicom.identity import filing_details, issuer, printed_names, read_date
-from pillion.dicom.instances import Instance, InvalidInstanceError, read_instance, text
+from pillion.dicom.instances import Instance, InvalidInstanceError, read_instance
 from pillion.dicom.planes import UnusableSeriesError, decode_instance
 from pillion.logs import SafeError, describe, study_id
 from pillion.state.images import Arrival, Filing, Images, Known, StudyFullError

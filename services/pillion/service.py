@@ -24,7 +24,8 @@ from pillion.dicom.provenance import KINDS
 from pillion.endpoints import Checks, serve_http
 from pillion.listener.role import Listener
 from pillion.reports.result import Outcome
-from pillion.reports.rules.bases import RuleBase, read_rule_bases
+from pillion.reports.rules.bases import RuleBase
+from pillion.reports.rules.files import read_rule_bases
 from pillion.reports.wording import site_wording
 from pillion.roles import Role
 from pillion.sender.role import Sender, transport

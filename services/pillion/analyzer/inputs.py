@@ -9,9 +9,9 @@ import numpy as np
 from pillion.analyzer.routing.brain import all_or_t1c
 from pillion.analyzer.routing.routes import Route, unusable
 from pillion.analyzer.worker_client import Image
+from pillion.dicom.attributes import text
 from pillion.dicom.echo_field import echo_field
 from pillion.dicom.identity import filing_details, issuer
-from pillion.dicom.instances import text
 from pillion.dicom.planes import UnusableSeriesError
 from pillion.dicom.slides import Survey
 from pillion.dicom.sources import Source

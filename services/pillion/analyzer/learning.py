@@ -45,7 +45,7 @@ class Learner:
     def __call__(self, job: Job) -> None:
         if self.settings.learning:
             made = self._cases(job.study)
-            for key in self.ledger.cases.replace(job.study, made):
+            for key in self.ledger.cases.replace(job.study, made, job):
                 self.store.delete(key)
             log.info("training cases", count=len(made))
         self.ledger.jobs.finish(job)

@@ -11,8 +11,8 @@ from pillion.analyzer.inputs import Inputs, Loaded, load, series_uids
 from pillion.analyzer.objects import build_objects, console_views
 from pillion.analyzer.routing.routes import Route
 from pillion.analyzer.worker_client import Declined, Image, Request, Segmentation, WorkerClient
+from pillion.dicom.attributes import text
 from pillion.dicom.identity import identity
-from pillion.dicom.instances import text
 from pillion.dicom.provenance import Predecessor, Provenance, Written
 from pillion.metrics import STAGE_SECONDS
 from pillion.reports import nuclei
@@ -20,7 +20,8 @@ from pillion.reports.picture import Picture
 from pillion.reports.preview import View, write_preview
 from pillion.reports.result import ANALYZED, Outcome, Result
 from pillion.reports.result_json import as_json
-from pillion.reports.rules.bases import RuleBase, read_rule_bases
+from pillion.reports.rules.bases import RuleBase
+from pillion.reports.rules.files import read_rule_bases
 from pillion.reports.rules.reasoning import reasoned
 from pillion.reports.summary import Summary, summarize
 from pillion.reports.text import report_sections

@@ -33,7 +33,7 @@ def rules(
     from dataclasses import asdict
 
     from pillion.config import ConfigError, load_settings
-    from pillion.reports.rules.bases import read_rule_bases
+    from pillion.reports.rules.files import read_rule_bases
     from pillion.reports.rules.reasoning import explained, reason
 
     with plain_errors():

@@ -12,7 +12,8 @@ from pydicom.encaps import generate_frames
 from pydicom.uid import RLELossless
 from scipy import ndimage
 
-from pillion.dicom.instances import Instance, coded, frame_count, frame_item, numbers, text
+from pillion.dicom.attributes import coded, frame_count, frame_item, numbers, text
+from pillion.dicom.instances import Instance
 from pillion.dicom.pixels import stored_values
 from pillion.dicom.sources import Source
 from pillion.logs import SafeError

@@ -6,8 +6,8 @@ from PIL.Image import Image
 from pydicom import Dataset
 from pydicom.uid import EncapsulatedPDFStorage
 
+from pillion.dicom.attributes import text
 from pillion.dicom.identity import printed_names, read_date
-from pillion.dicom.instances import text
 from pillion.dicom.provenance import Provenance, Written
 from pillion.reports.knowledge import knowledge_of
 from pillion.reports.picture import Picture

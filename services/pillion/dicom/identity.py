@@ -9,7 +9,7 @@ from datetime import date, time
 from pydicom import Dataset
 from pydicom.valuerep import TM
 
-from pillion.dicom.instances import text, values
+from pillion.dicom.attributes import text, values
 
 _REQUIRED = ("PatientName", "PatientID", "AccessionNumber", "StudyID", "ReferringPhysicianName")
 _OPTIONAL = (

@@ -16,7 +16,8 @@ from pydicom import Dataset
 from pydicom.encaps import encapsulate, get_frame, parse_basic_offsets, parse_fragments
 from pydicom.pixels.utils import get_expected_length
 
-from pillion.dicom.instances import Instance, at_pixel_data, frame_count, numbers, text
+from pillion.dicom.attributes import frame_count, numbers, text
+from pillion.dicom.instances import Instance, at_pixel_data
 from pillion.dicom.pixels import colors, stored_values
 from pillion.dicom.planes import Plane, UnusableSeriesError, decoding
 from pillion.dicom.volume import IncompleteSeriesError

@@ -13,7 +13,7 @@ from pydicom.encaps import generate_frames
 from pydicom.pixels.processing import apply_color_lut, apply_voi, convert_color_space
 from pydicom.pixels.utils import iter_pixels
 
-from pillion.dicom.instances import frame_count, frame_item, numbers, text
+from pillion.dicom.attributes import frame_count, frame_item, numbers, text
 
 MAX_PIXELS = 2**27  # of one frame
 

@@ -10,7 +10,8 @@ import numpy as np
 from numpy.typing import NDArray
 from pydicom import Dataset
 
-from pillion.dicom.instances import Instance, frame_count, frame_item
+from pillion.dicom.attributes import frame_count, frame_item
+from pillion.dicom.instances import Instance
 from pillion.dicom.pixels import brightness, stored_values
 from pillion.logs import SafeError
 

@@ -9,7 +9,8 @@ from typing import TypeVar
 import numpy as np
 from pydicom import Dataset
 
-from pillion.dicom.instances import Instance, numbers, text
+from pillion.dicom.attributes import numbers, text
+from pillion.dicom.instances import Instance
 from pillion.dicom.planes import Plane
 
 T = TypeVar("T")

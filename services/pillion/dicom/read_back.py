@@ -7,7 +7,7 @@ import numpy as np
 import pydicom
 from numpy.typing import NDArray
 
-from pillion.dicom.instances import frame_item, numbers
+from pillion.dicom.attributes import frame_item, numbers
 from pillion.dicom.sources import Source
 from pillion.logs import SafeError
 

@@ -12,7 +12,7 @@ from pydicom.sr.codedict import codes
 from pydicom.uid import ExplicitVRLittleEndian, MRImageStorage, SecondaryCaptureImageStorage
 from pydicom.valuerep import format_number_as_ds
 
-from pillion.dicom.instances import numbers, text, values
+from pillion.dicom.attributes import numbers, text, values
 from pillion.dicom.planes import Plane
 from pillion.dicom.provenance import MANUFACTURER, Provenance, Written
 from pillion.dicom.read_back import check_segmentation

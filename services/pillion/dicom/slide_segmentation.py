@@ -13,7 +13,7 @@ from PIL import Image
 from pydicom import Dataset
 from pydicom.valuerep import format_number_as_ds
 
-from pillion.dicom.instances import frame_item, numbers, text
+from pillion.dicom.attributes import frame_item, numbers, text
 from pillion.dicom.mosaics import Box, Mosaic, Tile
 from pillion.dicom.provenance import Provenance, Written
 from pillion.dicom.read_back import WrongSegmentationError, frame_bits

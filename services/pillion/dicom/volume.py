@@ -8,7 +8,8 @@ import numpy as np
 from numpy.typing import NDArray
 from pydicom.datadict import dictionary_description
 
-from pillion.dicom.instances import Instance, frame_count, frame_item, numbers, text
+from pillion.dicom.attributes import frame_count, frame_item, numbers, text
+from pillion.dicom.instances import Instance
 from pillion.dicom.planes import Plane, UnusableSeriesError, decode_instance
 
 MAX_VOXELS = 2**28

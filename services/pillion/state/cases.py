@@ -7,7 +7,8 @@ from sqlalchemy import func, select, update
 
 from pillion.state.audit import Entry, append
 from pillion.state.database import Database, Rows
-from pillion.state.tables import cases, studies
+from pillion.state.jobs import Job
+from pillion.state.tables import cases, jobs, studies
 
 FOLDER = "cases"  # in the store, where retention does not look
 HELD_OUT_OF = 4  # one patient in so many, beginning with the second
@@ -37,10 +38,15 @@ class Cases:
         rows = self.database.rows(select(*columns).where(cases.c.study == study))
         return [StoredCase(**row._asdict()) for row in rows]
 
-    def replace(self, study: str, new: Sequence[StoredCase]) -> list[str]:
-        """Make these the study's cases. Gives the keys of the files that are now spare."""
+    def replace(self, study: str, new: Sequence[StoredCase], job: Job | None = None) -> list[str]:
+        """Make these the study's cases. Gives the keys of the files that are now spare.
+
+        A `job` that a later verdict has overtaken changes nothing.
+        """
         before = self.of(study)
         with self.database.write("cases") as db:
+            if job and not db.scalar(select(jobs.c.claim).where(jobs.c.claim == job.claim)):
+                return [one.key for one in new if one.key and one not in before]
             patient = db.scalar(select(studies.c.patient).where(studies.c.id == study)) or study
             for case in (one for one in new if one not in before):
                 # A patient stays on one side for good, or a later model would be judged on its own.

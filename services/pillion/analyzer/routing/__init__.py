@@ -9,8 +9,9 @@ from pillion.analyzer.routing import brain, chest, histology, mammography, skin,
 from pillion.analyzer.routing.offers import Offer, offer
 from pillion.analyzer.routing.routes import Route, Router, Series, series_name, shortened
 from pillion.config import Settings
+from pillion.dicom.attributes import text
 from pillion.dicom.identity import age_in_years, is_human, is_one_patient
-from pillion.dicom.instances import Instance, text
+from pillion.dicom.instances import Instance
 
 ADULT_YEARS = 18
 _MODULES = (brain, mammography, ultrasound, chest, skin, histology)

@@ -11,8 +11,8 @@ from pydicom import Dataset
 from pillion.analyzer.routing import mr_sequences
 from pillion.analyzer.routing.routes import Route, Router, Series, number_of, series_name, unusable
 from pillion.config import Settings
+from pillion.dicom.attributes import text
 from pillion.dicom.identity import is_one_patient
-from pillion.dicom.instances import text
 from pillion.dicom.planes import UnusableSeriesError
 from pillion.dicom.sources import Source
 from pillion.dicom.volume import GapError, IncompleteSeriesError, Stack, stack_series

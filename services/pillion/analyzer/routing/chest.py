@@ -17,7 +17,8 @@ from pillion.analyzer.routing.routes import (
     route_pictures,
 )
 from pillion.config import Settings
-from pillion.dicom.instances import Instance, coded, frame_count, numbers, text, values
+from pillion.dicom.attributes import coded, frame_count, numbers, text, values
+from pillion.dicom.instances import Instance
 from pillion.dicom.planes import Plane, UnusableSeriesError
 from pillion.dicom.sources import Source
 

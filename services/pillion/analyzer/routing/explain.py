@@ -6,7 +6,8 @@ from pillion.analyzer.routing import by_series, route, wanted_by, why_not
 from pillion.analyzer.routing.offers import offer
 from pillion.analyzer.routing.routes import Route, Series, series_name
 from pillion.config import Settings
-from pillion.dicom.instances import Instance, text
+from pillion.dicom.attributes import text
+from pillion.dicom.instances import Instance
 
 
 def explain(instances: Sequence[Instance], settings: Settings) -> Iterator[str]:

@@ -22,7 +22,8 @@ from pillion.analyzer.routing.routes import (
 )
 from pillion.config import Settings
 from pillion.dicom import pyramids
-from pillion.dicom.instances import Instance, coded, text
+from pillion.dicom.attributes import coded, text
+from pillion.dicom.instances import Instance
 from pillion.dicom.mosaics import Mosaic
 from pillion.dicom.planes import Plane, UnusableSeriesError
 from pillion.dicom.slides import OVERVIEW, Slide

@@ -4,7 +4,7 @@ import re
 
 from pydicom import Dataset
 
-from pillion.dicom.instances import frame_item, numbers, text
+from pillion.dicom.attributes import frame_item, numbers, text
 
 # Milliseconds. At these inversion times fluid is nulled, from 0.064 to 7 tesla.
 FLAIR_TI = (1300, 3300)

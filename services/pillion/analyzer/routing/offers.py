@@ -7,7 +7,8 @@ from pydicom.uid import UID
 from pillion.config import Rule, Settings
 from pillion.config.peers import CONSOLE, CONSOLE_ONLY
 from pillion.config.rules import shipped_rules
-from pillion.dicom.instances import Instance, coded, text
+from pillion.dicom.attributes import coded, text
+from pillion.dicom.instances import Instance
 
 
 @dataclass(frozen=True)

@@ -7,7 +7,8 @@ from dataclasses import dataclass
 from pydicom import Dataset, uid
 
 from pillion.config import Settings
-from pillion.dicom.instances import Instance, coded, frame_item, numbers, text
+from pillion.dicom.attributes import coded, frame_item, numbers, text
+from pillion.dicom.instances import Instance
 from pillion.dicom.pixels import MAX_PIXELS
 from pillion.dicom.planes import UnusableSeriesError
 from pillion.dicom.sources import Source

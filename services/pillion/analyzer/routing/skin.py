@@ -17,7 +17,8 @@ from pillion.analyzer.routing.routes import (
     side_of,
 )
 from pillion.config import Settings
-from pillion.dicom.instances import Instance, frame_count, numbers, text
+from pillion.dicom.attributes import frame_count, numbers, text
+from pillion.dicom.instances import Instance
 from pillion.dicom.planes import Plane, UnusableSeriesError
 from pillion.dicom.sources import Source
 

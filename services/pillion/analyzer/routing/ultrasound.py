@@ -18,7 +18,8 @@ from pillion.analyzer.routing.routes import (
     side_of,
 )
 from pillion.config import Settings
-from pillion.dicom.instances import Instance, frame_count, numbers
+from pillion.dicom.attributes import frame_count, numbers
+from pillion.dicom.instances import Instance
 from pillion.dicom.planes import Plane, UnusableSeriesError
 from pillion.dicom.sources import Source
 

@@ -1,20 +1,16 @@
-"""A rule base's file, and the checks that it passes when it is read."""
+"""What a rule base is made of, and the checks of its rules and of a reader's signs."""
 
 import math
 import re
 from collections import Counter
 from collections.abc import Iterable, Iterator, Mapping
-from pathlib import Path
 from typing import Annotated, Any, Self
 
-import yaml
-from pydantic import BaseModel, BeforeValidator, Field, ValidationError, model_validator
+from pydantic import BaseModel, BeforeValidator, Field, model_validator
 
-from pillion.config import ConfigError
 from pillion.logs import SafeError
 from pillion.reports import knowledge
 
-SHIPPED = Path(knowledge.__file__).with_name("rules")
 PRESENT = "present"  # the one term of a plain sign
 FAINTEST = 0.05  # of a rule that counts: a bell never reaches 0
 ANSWERS = {"yes": 1.0, PRESENT: 1.0, "no": 0.0, "absent": 0.0}
@@ -210,63 +206,3 @@ def check_for_any(bases: Iterable[RuleBase], signs: Mapping[str, str]) -> None:
         return sum(1 + base.inputs[name].takes(signs[name]) for name in known)
 
     max(bases, key=fit).check(signs)
-
-
-def read_rule_bases(folder: Path | None = None) -> dict[str, RuleBase]:
-    """A site's file takes the place of the shipped one of its name."""
-    files = {file.name: file for file in sorted(SHIPPED.glob("*.yaml"))}
-    if folder and not folder.is_dir():
-        raise ConfigError(f"rule_base_dir: {folder} is not a folder")
-    for file in folder.glob("[!.]*") if folder else ():
-        if not re.search(r"\.ya?ml(\.txt|\.rtf)?$", file.name, re.I):  # as editors rename it
-            continue
-        if file.name not in files:
-            raise ConfigError(f"{file} is not one of {', '.join(files)}")
-        files[file.name] = file
-    return {file.stem: _read(file) for file in files.values()}
-
-
-class _Loader(yaml.CSafeLoader):
-    def construct_mapping(self, node: Any, deep: bool = False) -> Any:
-        """YAML would keep the last of two `all` lists in silence, as when a dash is forgotten."""
-        keys = [key.value for key, _ in node.value]
-        for number, (key, _) in enumerate(node.value):
-            if key.value in keys[:number]:
-                raise yaml.YAMLError(
-                    f"`{key.value}` stands twice, at line {key.start_mark.line + 1}"
-                )
-        return super().construct_mapping(node, deep)
-
-
-# `no` may be a term. `malignant: no` still becomes a truth value, by its type.
-_Loader.add_constructor("tag:yaml.org,2002:bool", lambda _, node: node.value)
-
-
-def _read(file: Path) -> RuleBase:
-    try:
-        with file.open("rb") as opened:
-            written = yaml.load(opened, _Loader)
-    except (OSError, yaml.YAMLError) as error:
-        raise ConfigError(f"{file} cannot be read as YAML in UTF-8: {error}") from None
-    if not isinstance(written, dict):
-        raise ConfigError(f"{file} needs the keys `inputs`, `diagnoses` and `rules`")
-    written["name"] = file.stem
-    try:
-        faults = list((base := RuleBase.model_validate(written)).faults())
-    except ValidationError as error:
-        faults = [
-            f"{_place(one['loc'], written)}: {one['msg'].removeprefix('Value error, ')}"
-            for one in error.errors()
-        ]
-    if faults:
-        raise ConfigError(f"{file}: {'; '.join(faults)}")
-    return base
-
-
-def _place(location: tuple[int | str, ...], written: dict[str, Any]) -> str:
-    match location:
-        case ("rules", int(number), *rest):
-            rule = written["rules"][number]
-            name = rule.get("name", "unnamed") if isinstance(rule, dict) else "unnamed"
-            return ": ".join([f"rule {number + 1} ({name})", *map(str, rest[:1])])
-    return ".".join(map(str, location))
