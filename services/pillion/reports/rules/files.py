@@ -1,5 +1,6 @@
 """Reading the shipped rule bases and a site's own, and naming the place of a fault."""
 
+import re
 from pathlib import Path
 from typing import Any
 
