@@ -1,13 +1,14 @@
 import threading
 import time
 from contextlib import closing, contextmanager, suppress
+from pathlib import Path
 
 import pytest
 from pika.exceptions import ChannelClosedByBroker
 
 from pillion.analyzer.role import Analyzer
 from pillion.config import Settings
-from pillion.demo.pacs import push
+from pillion.demo.pacs import free_port, push
 from pillion.state.images import Arrival
 from pillion.state.ledger import Ledger
 from pillion.state.queue import QueueError
@@ -102,3 +103,12 @@ def test_a_study_received_while_the_broker_is_down_is_finished(
     service.wait_for("delivery", 4)
     assert len(by_modality(pacs.received)) == 4
     assert "guest" not in service.log.read_text()
+
+
+def test_a_long_outage_leaves_no_sockets_behind():
+    queue = RabbitQueue(Settings(broker=f"amqp://guest:guest@127.0.0.1:{free_port()}/"))
+    before = len([*Path("/proc/self/fd").iterdir()])
+    for _ in range(12):
+        with pytest.raises(QueueError):
+            queue.connect()
+    assert len([*Path("/proc/self/fd").iterdir()]) - before < 10

@@ -2,6 +2,7 @@
 
 import json
 import os
+import socket
 import subprocess
 import uuid
 from contextlib import suppress
@@ -114,6 +115,7 @@ class RabbitMQ:
         return Process(server, folder / f"rabbitmq-{number}.log", environment)
 
     def connect(self, number=0):
+        socket.create_connection(("127.0.0.1", self.ports[number])).close()  # pika leaks if refused
         return pika.Connection(pika.ConnectionParameters("127.0.0.1", self.ports[number]))
 
     def wait_ready(self):

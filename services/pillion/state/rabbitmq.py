@@ -1,5 +1,6 @@
 """The queue on RabbitMQ: quorum queues, confirms, delayed retries and a dead-letter queue."""
 
+import gc
 import re
 import threading
 from collections.abc import Callable, Iterator
@@ -62,7 +63,13 @@ class _Link:
     """One connection, whose own thread keeps the heartbeat going while a job runs."""
 
     def __init__(self, parameters: pika.URLParameters) -> None:
-        self.connection = pika.Connection(parameters)
+        try:
+            self.connection = pika.Connection(parameters)
+        except Exception:
+            # pika leaves each failed attempt's sockets to the collector, which seldom runs here.
+            # Over a long outage they would pass the 1,024 that the listener's select() can watch.
+            gc.collect()
+            raise
         self._replies: SimpleQueue[object] = SimpleQueue()
         self._declared: set[str] = set()
         try:
