@@ -105,7 +105,8 @@ def test_a_study_received_while_the_broker_is_down_is_finished(
     assert "guest" not in service.log.read_text()
 
 
-def test_a_long_outage_leaves_no_sockets_behind():
+def test_a_long_outage_leaves_no_sockets_behind(caplog):
+    caplog.set_level("CRITICAL", "pika")  # as in the service; a kept record would hold its sockets
     queue = RabbitQueue(Settings(broker=f"amqp://guest:guest@127.0.0.1:{free_port()}/"))
     before = len([*Path("/proc/self/fd").iterdir()])
     for _ in range(12):
