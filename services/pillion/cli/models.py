@@ -69,10 +69,11 @@ def export(
     from pillion import training_cases
     from pillion.config import load_settings
     from pillion.state.opening import open_store
+    from pillion.status import existing_ledger
 
     with plain_errors():
-        ledger = ledger_of(config, data_dir)
-        store = open_store(load_settings(config, data_dir=data_dir))
+        settings = load_settings(config, data_dir=data_dir)
+        ledger, store = existing_ledger(settings), open_store(settings)
         for name, (train, held_out) in training_cases.export(ledger, store, out).items():
             typer.echo(f"{out / name}: {train} cases to train on, and {held_out} held out.")
 
@@ -83,10 +84,11 @@ def add(folder: Path, config: ConfigFile = None, data_dir: DataDir = None) -> No
     from pillion import site_models
     from pillion.config import load_settings
     from pillion.state.opening import open_store
+    from pillion.status import existing_ledger
 
     with plain_errors():
-        ledger, settings = ledger_of(config, data_dir), load_settings(config, data_dir=data_dir)
-        name = site_models.add(folder, settings, ledger, open_store(settings))
+        settings = load_settings(config, data_dir=data_dir)
+        name = site_models.add(folder, settings, existing_ledger(settings), open_store(settings))
     typer.echo(f"Added {name}\nPromote it in the console, or with `pillion models promote {name}`.")
 
 

@@ -3,7 +3,7 @@
 import os
 import re
 from dataclasses import dataclass
-from ipaddress import IPv4Network, IPv6Network, ip_address, ip_network
+from ipaddress import IPv4Address, IPv4Network, IPv6Address, IPv6Network, ip_address, ip_network
 from pathlib import Path
 from typing import Annotated, Any, Literal, Self
 from urllib.parse import urlsplit
@@ -89,6 +89,10 @@ class AllowedSender:
         )
 
     def admits(self, title: str, address: str) -> bool:
-        caller = ip_address(address)
-        caller = getattr(caller, "ipv4_mapped", None) or caller  # as a socket on :: reports it
+        caller = caller_at(address)
         return title == self.ae_title and (self.network is None or caller in self.network)
+
+
+def caller_at(address: str) -> IPv4Address | IPv6Address:
+    caller = ip_address(address)
+    return getattr(caller, "ipv4_mapped", None) or caller  # as a socket on :: reports it

@@ -1,6 +1,5 @@
 """The console's routes put together, and what holds for every request."""
 
-from ipaddress import ip_address
 from pathlib import Path
 from urllib.parse import quote
 
@@ -13,6 +12,7 @@ from starlette.datastructures import MutableHeaders
 from starlette.exceptions import HTTPException
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
+from pillion.config.peers import caller_at
 from pillion.console import (
     account,
     administration,
@@ -95,10 +95,9 @@ def _refusal(request: Request, site: Site) -> Response | None:
 
 def _is_local(address: str) -> bool:
     try:
-        caller = ip_address(address)
+        return caller_at(address).is_loopback
     except ValueError:  # a proxy can name anything
         return False
-    return bool((getattr(caller, "ipv4_mapped", None) or caller).is_loopback)
 
 
 def _explain(request: Request, error: Exception) -> Response:

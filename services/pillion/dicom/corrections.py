@@ -15,6 +15,7 @@ from scipy import ndimage
 from pillion.dicom.attributes import coded, frame_count, frame_item, numbers, text
 from pillion.dicom.instances import Instance
 from pillion.dicom.pixels import stored_values
+from pillion.dicom.read_back import frame_bits
 from pillion.dicom.sources import Source
 from pillion.logs import SafeError
 from pillion.reports.knowledge import Knowledge
@@ -117,10 +118,9 @@ def _frames(seg: Dataset) -> Iterator[NDArray[Any]]:
         frames = generate_frames(seg.PixelData, number_of_frames=count)
         packed = ((bytes(imagecodecs.packbits_decode(one[RLE_HEADER:])), 0) for one in frames)
     else:
-        packed = ((seg.PixelData, frame * size) for frame in range(count))
-    for data, start in packed:
-        own = np.frombuffer(data, np.uint8, (start % 8 + size + 7) // 8, start // 8)
-        yield np.unpackbits(own, bitorder="little")[start % 8 :][:size].reshape(seg.Rows, -1)
+        packed = ((seg.PixelData, frame) for frame in range(count))
+    for data, index in packed:
+        yield frame_bits(np.frombuffer(data, np.uint8), index, size).reshape(seg.Rows, seg.Columns)
 
 
 def _by_reference(

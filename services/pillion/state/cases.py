@@ -7,7 +7,7 @@ from sqlalchemy import func, select, update
 
 from pillion.state.audit import Entry, append
 from pillion.state.database import Database, Rows
-from pillion.state.jobs import Job
+from pillion.state.jobs import Job, still_claimed
 from pillion.state.tables import cases, jobs, studies
 
 FOLDER = "cases"  # in the store, where retention does not look
@@ -45,7 +45,7 @@ class Cases:
         """
         before = self.of(study)
         with self.database.write("cases") as db:
-            if job and not db.scalar(select(jobs.c.claim).where(jobs.c.claim == job.claim)):
+            if job and not db.scalar(select(jobs.c.claim).where(still_claimed(job))):
                 return [one.key for one in new if one.key and one not in before]
             patient = db.scalar(select(studies.c.patient).where(studies.c.id == study)) or study
             for case in (one for one in new if one not in before):

@@ -57,7 +57,7 @@ class Jobs:
 
     def held_until(self, job: Job) -> float:
         with self.database.read() as db:
-            return db.scalar(select(jobs.c.held_until).where(_held(job))) or 0.0
+            return db.scalar(select(jobs.c.held_until).where(still_claimed(job))) or 0.0
 
     def due_tasks(self, *, again: bool = False) -> list[str]:
         """Those with a job that needs a message; `again` includes jobs that have had one."""
@@ -99,7 +99,7 @@ class Jobs:
     def renew(self, job: Job) -> None:
         with self.database.write(None) as db:
             lease = self.now() + LEASE_SECONDS
-            db.execute(update(jobs).where(_held(job)).values(leased_until=lease))
+            db.execute(update(jobs).where(still_claimed(job)).values(leased_until=lease))
 
     def put_off(self, job: Job, seconds: float, cause: str | None, *, failed: bool) -> bool:
         """Run it later, if it is still held. A failure is an attempt, and needs its own message."""
@@ -113,7 +113,7 @@ class Jobs:
             draft=job.draft,
         )
         with self.database.write(job.study) as db:
-            held = bool(db.execute(later.where(_held(job))).rowcount)
+            held = bool(db.execute(later.where(still_claimed(job))).rowcount)
             if held and job.task == ANALYZE:
                 move(db, job.study, Event.WAIT)
         return held
@@ -156,7 +156,7 @@ class Jobs:
 
     def end(self, db: Connection, job: Job) -> bool:
         """False if an image or another run overtook it."""
-        return bool(db.execute(delete(jobs).where(_held(job))).rowcount)
+        return bool(db.execute(delete(jobs).where(still_claimed(job))).rowcount)
 
     def settle(self, db: Connection, study: str) -> None:
         if db.scalar(select(jobs.c.task).where(jobs.c.study == study).limit(1)):
@@ -179,5 +179,5 @@ def move(db: Connection, study: str, event: Event, **values: object) -> None:
     db.execute(update(studies).where(studies.c.id == study).values(state=state, **values))
 
 
-def _held(job: Job) -> ColumnElement[bool]:
+def still_claimed(job: Job) -> ColumnElement[bool]:
     return (jobs.c.task == job.task) & (jobs.c.study == job.study) & (jobs.c.claim == job.claim)
